@@ -1,0 +1,77 @@
+# Any key can be overridden: `snakemake --cores all --config preset=smoke frameworks=cupy,jax`.
+# sarbench/config.py is the schema, and docs/running.md describes each key.
+
+preset: standard
+out: results/local
+
+presets:
+  smoke:
+    rounds: 2
+    cold_rounds: 2
+    cold_problems: [calibrate]
+    limits: {sample_seconds: 0.002, call_seconds: 2, timeout_seconds: 120}
+    sweeps:
+      cpu: &tiny
+        sides: [48, 96]
+        anchor: 96
+        intensities: {echo: [1]}
+      cuda: *tiny
+
+  standard:
+    rounds: 5
+    cold_rounds: 3
+    cold_problems: [coherence]
+    limits: {sample_seconds: 0.01, call_seconds: 0.5, timeout_seconds: 180}
+    sweeps:
+      cpu:
+        sides: [64, 256, 1024]
+        anchor: 256
+        intensities:
+          multilook: [2, 16]
+          coherence: [3, 21]
+          despeckle: [8, 32]
+          detect: [1, 16]
+          compress: [256, 16384]
+          echo: [1, 256]
+          backproject: [4, 128]
+      cuda:
+        sides: [256, 2048, 8192]
+        anchor: 2048
+        intensities:
+          multilook: [2, 16]
+          coherence: [3, 21]
+          despeckle: [8, 32]
+          detect: [1, 16]
+          compress: [256, 16384]
+          echo: [1, 4096]
+          backproject: [4]
+        extra:
+          - {problem: echo, side: 2048, intensity: 256}
+          - {problem: backproject, side: 2048, intensity: 256}
+          - {problem: backproject, side: 4096, intensity: 2048}
+
+  full:
+    rounds: 10
+    cold_rounds: 5
+    cold_problems: [calibrate, multilook, coherence, despeckle, detect, compress, echo, backproject, image]
+    everything: true
+    limits: {sample_seconds: 0.2, call_seconds: 10, timeout_seconds: 900}
+    sweeps:
+      cpu:
+        sides: [32, 64, 128, 256, 512, 1024, 2048, 4096]
+        anchor: 512
+        intensities: &dense
+          multilook: [1, 2, 8, 16, 32]
+          coherence: [3, 7, 11, 15, 21]
+          despeckle: [1, 4, 8, 16, 32, 64]
+          detect: [1, 2, 8, 16]
+          compress: [64, 256, 4096, 16384, 65536]
+          echo: [1, 4, 64, 256, 1024, 4096]
+          backproject: [1, 8, 128, 512, 2048]
+          image: [8, 128, 512, 2048]
+      cuda:
+        sides: [64, 128, 256, 512, 1024, 2048, 4096, 8192]
+        anchor: 2048
+        intensities: *dense
+        extra:
+          - {problem: backproject, side: 4096, intensity: 2048}

@@ -1,0 +1,3 @@
+from sarbench.cli import main
+
+main()

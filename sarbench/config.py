@@ -1,0 +1,149 @@
+"""The study's configuration. These models are the schema of `config.yaml`."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import yaml
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+)
+
+from sarbench.contract import DeviceKind
+from sarbench.errors import UserError, choose
+from sarbench.models import MODES, Mode, Model, explain
+from sarbench.paths import STUDY
+
+
+def names(value: Any) -> list[Any]:
+    """A list, from a list or from text such as `a, b`."""
+    if value is None or isinstance(value, list | tuple):
+        return list(value or ())
+    return [name.strip() for name in str(value).split(",") if name.strip()]
+
+
+def _lower(value: Any) -> Any:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _path(value: Any) -> Any:
+    # Snakemake turns `out=2026` into a number.
+    return value if value is None else Path(str(value)).expanduser().absolute()
+
+
+def _interpreter(value: str) -> str:
+    # Not resolved: a virtual environment's python is a link, and only the link finds its packages.
+    return str(_path(shutil.which(value) or value))
+
+
+Names = Annotated[list[str], BeforeValidator(names)]
+Folder = Annotated[Path, BeforeValidator(_path)]
+
+
+class ExtraCase(Model):
+    problem: str
+    side: PositiveInt
+    intensity: PositiveInt
+
+
+class Sweep(Model):
+    """The simulated cases on one kind of device. A case of side n has about n x n elements."""
+
+    sides: list[PositiveInt]
+    """Each problem runs at each of these, at its default intensity."""
+    anchor: PositiveInt
+    """The side at which intensities are swept, and other variants and modes are timed."""
+    intensities: dict[str, list[PositiveInt]] = Field(default_factory=dict)
+    extra: list[ExtraCase] = Field(default_factory=list)
+    """Further cases, on which every variant is timed."""
+
+
+class Limits(Model):
+    sample_seconds: PositiveFloat
+    """The budget for warming a case up, and again for sampling it, in each round."""
+    call_seconds: PositiveFloat
+    """A case whose one call is predicted to take longer is `over_budget`."""
+    timeout_seconds: PositiveFloat
+    """A worker that is silent for this long, compiling included, is killed."""
+    retained_share: Annotated[float, Field(gt=0, le=1)] = 0.1
+    """A worker that keeps more of the device's memory than this between cases is replaced."""
+
+
+class Preset(Model):
+    rounds: Annotated[int, Field(ge=2)]
+    cold_rounds: Annotated[int, Field(ge=2)]
+    """In how many of the rounds cold starts are timed."""
+    cold_problems: Names
+    everything: bool = False
+    """Time every variant in every mode, and not the headline variants alone, on all cases."""
+    limits: Limits
+    sweeps: dict[DeviceKind, Sweep]
+
+
+class Config(Model):
+    preset: str = "standard"
+    frameworks: Names = Field(default_factory=list)
+    """Empty means all. A device's baseline always runs."""
+    problems: Names = Field(default_factory=list)
+    modes: list[Mode] = Field(default=list(MODES), min_length=1)
+    device: Annotated[Literal["auto", "cuda", "cpu"], BeforeValidator(_lower)] = "auto"
+    """`auto` runs each framework on the GPU if it can, and otherwise on the CPU."""
+    data: Folder | None = None
+    implementations: Folder | None = None
+    out: Folder = Field(default=Path("results/local"), validate_default=True)
+    seed: int = 0
+    """Orders the jobs, cases and variants of each round."""
+    interpreters: dict[str, Annotated[str, AfterValidator(_interpreter)]] = Field(
+        default_factory=dict
+    )
+    """A Python for a framework. The key `name@label` adds a second copy of the framework."""
+    presets: dict[str, Preset]
+
+    @field_validator("modes", mode="before")
+    @classmethod
+    def _modes(cls, value: Any) -> list[str]:
+        return [choose("mode", str(name), MODES) for name in names(value)]
+
+    @property
+    def wanted(self) -> DeviceKind | None:
+        return None if self.device == "auto" else self.device
+
+    @property
+    def preset_name(self) -> str:
+        return choose("preset", self.preset, self.presets)
+
+
+def _merged(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in overrides.items():
+        if isinstance(value, Mapping) and isinstance(result.get(key), Mapping):
+            result[key] = _merged(result[key], value)
+        elif value is not None:
+            result[key] = value
+    return result
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        table = yaml.safe_load(path.read_bytes()) or {}
+    except (OSError, yaml.YAMLError) as error:
+        raise UserError(f"{path}: {' '.join(str(error).split())}") from error
+    if not isinstance(table, dict):
+        raise UserError(f"{path}: expected lines of `key: value`")
+    return table
+
+
+def load_config(overrides: Mapping[str, Any], file: Path | None = None) -> Config:
+    """The study's `config.yaml`, under the user's `file`, under `overrides`."""
+    table = _merged(_read(STUDY / "config.yaml"), _read(file) if file else {})
+    try:
+        return Config.model_validate(_merged(table, overrides))
+    except ValidationError as error:
+        raise UserError(f"config: {explain(error, Config)}") from error

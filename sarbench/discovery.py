@@ -1,0 +1,118 @@
+"""Find frameworks by where they lie, and check that their variants form a tree."""
+
+from collections.abc import Mapping
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import get_args
+
+from sarbench.contract import DeviceKind
+from sarbench.errors import UserError, choose, unknown
+from sarbench.frameworks import Framework, Variant
+from sarbench.manifest import MANIFEST_NAME, Manifest, read_manifest
+from sarbench.paths import STUDY
+
+Frameworks = dict[str, Framework]
+
+
+def discover(
+    extra: Path | None = None, interpreters: Mapping[str, str] | None = None
+) -> Frameworks:
+    """The study's frameworks, those in the folder `extra`, and those given an interpreter."""
+    folders = _folders(extra)
+    frameworks = {}
+    for name, folder in folders.items():
+        manifest = read_manifest(folder / MANIFEST_NAME)
+        owner = manifest.kernels or name
+        if owner not in folders:
+            complaint = unknown("framework", owner, folders)
+            raise UserError(f"{folder / MANIFEST_NAME}: kernels: {complaint}")
+        frameworks[name] = Framework(
+            name=name, folder=folder, manifest=manifest, kernel_folder=folders[owner] / "kernels"
+        )
+    originals = dict(frameworks)
+    for key, python in (interpreters or {}).items():
+        typed, at, label = key.partition("@")
+        original = originals[choose("framework", typed, originals)]
+        name = original.name + at + label
+        manifest = _second_copy(original, name) if at else original.manifest
+        frameworks[name] = original.model_copy(
+            update={"name": name, "python": python, "manifest": manifest}
+        )
+    for device in get_args(DeviceKind):
+        _check_tree(frameworks, device)
+    return frameworks
+
+
+def _folders(extra: Path | None) -> dict[str, Path]:
+    folders = {"cuda": STUDY / "baseline_cuda"}
+    for parent in [STUDY / "implementations", *([extra.resolve()] if extra else [])]:
+        found = sorted(path.parent for path in parent.glob(f"*/{MANIFEST_NAME}"))
+        if not found:
+            hint = "; name the folder above it" if (parent / MANIFEST_NAME).exists() else ""
+            raise UserError(f"{parent} holds no folder with a {MANIFEST_NAME}{hint}")
+        for folder in found:
+            if folders.setdefault(folder.name, folder) != folder:
+                raise UserError(f"{folder} has the name of {folders[folder.name]}: rename it")
+    return folders
+
+
+def _second_copy(original: Framework, name: str) -> Manifest:
+    """The manifest under another name, with the edges inside the framework kept inside it."""
+
+    def renamed(parent: str) -> str:
+        owner, _, variant = parent.partition("/")
+        return f"{name}/{variant}" if owner == original.name else parent
+
+    table = original.manifest.model_dump()
+    for variant in table["variants"].values():
+        parent = variant["parent"]
+        if isinstance(parent, dict):
+            variant["parent"] = {key: renamed(value) for key, value in parent.items()}
+        elif parent:
+            variant["parent"] = renamed(parent)
+    return Manifest.model_validate(table)
+
+
+def variants_on(frameworks: Frameworks, device: DeviceKind) -> dict[str, Variant]:
+    return {v.label: v for framework in frameworks.values() for v in framework.variants(device)}
+
+
+def baseline(frameworks: Frameworks, device: DeviceKind) -> Variant:
+    """The root of the device's tree."""
+    return next(v for v in variants_on(frameworks, device).values() if v.is_baseline)
+
+
+def _check_tree(frameworks: Frameworks, device: DeviceKind) -> None:
+    variants = variants_on(frameworks, device)
+    everywhere = {f"{f.name}/{name}" for f in frameworks.values() for name in f.manifest.variants}
+
+    def refuse(variant: Variant, complaint: str) -> UserError:
+        return UserError(f"{variant.framework.manifest_path}: variants.{variant.name}: {complaint}")
+
+    parents = {}
+    for label, variant in variants.items():
+        try:
+            _ = variant.source
+        except FileNotFoundError as error:
+            raise refuse(variant, str(error)) from error
+        declared = variant.manifest.parent
+        if declared is None:
+            continue
+        for named in declared.values() if isinstance(declared, dict) else [declared]:
+            if named not in everywhere:
+                raise refuse(variant, unknown("parent", named, everywhere))
+        parent = variant.manifest.parent_on(device)
+        if parent not in variants:
+            raise refuse(variant, f"needs a parent that runs on {device}")
+        parents[label] = [parent]
+    roots = [variant for variant in variants.values() if variant.is_baseline]
+    if len(roots) > 1:
+        raise UserError(
+            f"only the baseline on {device} may have no `parent`, but these have none: "
+            + ", ".join(f"{root.label} in {root.framework.manifest_path}" for root in roots)
+        )
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        raise refuse(variants[cycle[0]], f"a cycle of parents: {' -> '.join(cycle)}") from error

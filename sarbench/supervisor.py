@@ -1,0 +1,190 @@
+"""Keep a variant in a process of its own, so that a crash or a hang costs one case."""
+
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import psutil
+
+from sarbench.environment import Workspace, launch, variables
+from sarbench.frameworks import Variant
+from sarbench.machine import Device
+from sarbench.paths import LAUNCHER
+from sarbench.toolchain import BuildError
+
+Status = Literal[
+    "ok",
+    "wrong",
+    "crashed",
+    "timeout",
+    "out_of_memory",
+    "over_budget",
+    "unsupported",
+    "unavailable",
+]
+LOG_TAIL = 4000  # characters
+
+
+@dataclass
+class Failure(Exception):
+    status: Status
+    reason: str
+    ser_db: float | None = None
+    refused: bool = False
+    """The variant's clock misses work, so none of its times can be trusted."""
+    log: str = ""
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+class Worker:
+    """A variant's process: started on demand, and again after a failure that may have harmed it."""
+
+    def __init__(
+        self,
+        variant: Variant,
+        device: Device,
+        workspace: Workspace,
+        timeout: float,
+        cache: Path | None = None,
+    ) -> None:
+        self.variant, self.device, self.timeout = variant, device, timeout
+        self.description: dict[str, str] = {}
+        self._workspace = workspace
+        self._cache = cache or workspace.cache(variant)
+        self._process: subprocess.Popen[bytes] | None = None
+        self._resources = ExitStack()
+        self._cannot_start: Failure | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None
+
+    def start(self) -> None:
+        """Make sure that the variant is open on its device, or raise Failure."""
+        if self._cannot_start:
+            raise self._cannot_start
+        if self.running:
+            return
+        try:
+            arguments = asdict(launch(self.variant, self.device, self._workspace))
+            self._spawn()
+            self.description = self._exchange("start", arguments)
+            self._require_right_device()
+        except BuildError as error:
+            self._cannot_start = Failure("unavailable", self._with_remedy(str(error)))
+            raise self._cannot_start from error
+        except Failure as failure:
+            self.stop()
+            if failure.status in ("timeout", "out_of_memory"):
+                raise
+            reason = self._with_remedy(f"cannot start: {failure.reason}")
+            self._cannot_start = Failure("unavailable", reason, log=failure.log)
+            raise self._cannot_start from failure
+
+    def _with_remedy(self, reason: str) -> str:
+        return f"{reason}; it needs: {self.variant.framework.manifest.install}"
+
+    def _require_right_device(self) -> None:
+        opened = self.description.get("device")
+        if not opened:
+            raise Failure("unavailable", "`describe` does not name the `device`")
+        if self.device.kind == "cuda" and _letters(self.device.name) not in _letters(opened):
+            raise Failure("unavailable", f"it opened {opened}, not {self.device.name}")
+
+    def _spawn(self) -> None:
+        environment = os.environ | variables(self.variant, self._cache)
+        keep = self._resources.enter_context
+        self._log = keep(tempfile.TemporaryFile(dir=self._cache))  # noqa: SIM115
+        (self._socket, theirs), (held, lifeline) = socket.socketpair(), socket.socketpair()
+        keep(self._socket), keep(held)
+        self._socket.settimeout(self.timeout)
+        self._replies = keep(self._socket.makefile("r", encoding="utf-8"))
+        with theirs, lifeline:
+            descriptors = theirs.fileno(), lifeline.fileno()
+            module = [self.variant.framework.python, "-P", str(LAUNCHER), "sarbench.worker"]
+            self._process = subprocess.Popen(
+                [*module, *map(str, descriptors)],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                pass_fds=descriptors,
+                env=environment,
+                cwd=self._cache,
+                start_new_session=True,
+            )
+
+    def request(self, method: str, **arguments: Any) -> Any:
+        """Call a method of the worker's Session, and return its result or raise Failure."""
+        self.start()
+        return self._exchange(method, arguments)
+
+    def _exchange(self, method: str, arguments: dict[str, Any]) -> Any:
+        try:
+            self._socket.sendall(json.dumps([method, arguments], default=str).encode() + b"\n")
+            line = self._replies.readline()
+        except TimeoutError:
+            failure = Failure("timeout", f"no answer to `{method}` in {self.timeout:g} s")
+        except ConnectionError:
+            failure = self._cause_of_death()
+        else:
+            reply = json.loads(line) if line else {}
+            if "result" in reply:
+                return reply["result"]
+            failure = Failure(**reply["failure"]) if reply else self._cause_of_death()
+        if failure.status not in ("wrong", "unsupported"):
+            failure.log = self._log_tail()
+            self.stop()  # a device's errors are sticky
+        raise failure
+
+    def _cause_of_death(self) -> Failure:
+        assert self._process is not None
+        code = self._process.wait(self.timeout)
+        if code == -signal.SIGKILL:
+            return Failure(
+                "out_of_memory", "killed by SIGKILL, as when the host runs out of memory"
+            )
+        if code < 0:
+            return Failure("crashed", f"killed by {signal.Signals(-code).name}")
+        last_words = self._log_tail().strip().rpartition("\n")[2]
+        return Failure("crashed", f"exited with status {code}: {last_words}".removesuffix(": "))
+
+    def _log_tail(self) -> str:
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")[-LOG_TAIL:]
+
+    def unload(self) -> None:
+        """Drop the case. A worker that cannot is replaced, which drops it too."""
+        if self.running:
+            with suppress(Failure):
+                self._exchange("unload", {})
+
+    def host_bytes(self) -> int:
+        return psutil.Process(self._process.pid).memory_info().rss if self._process else 0
+
+    def stop(self) -> None:
+        if self._process:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            self._process = None
+        self._resources.close()

@@ -1,0 +1,65 @@
+"""Serve a supervisor's requests, one JSON line each way, over a socket that it hands down."""
+
+import faulthandler
+import json
+import os
+import re
+import signal
+import socket
+import sys
+import threading
+import traceback
+from typing import Any
+
+from sarbench.expectation import WrongError
+from sarbench.worker.audit import RefusedError
+from sarbench.worker.driver import Launch, UnsupportedError
+from sarbench.worker.session import Session
+
+OUT_OF_MEMORY = re.compile(
+    r"out.?of.?(host.|device.)?memory|resource.exhausted|alloc(ation)?.fail|can.?(no)?t allocate",
+    re.IGNORECASE,
+)
+REASON_LENGTH = 500
+
+
+def failure(error: Exception) -> dict[str, Any]:
+    if isinstance(error, WrongError):
+        return {"status": "wrong", "reason": str(error), "ser_db": error.ser_db}
+    if isinstance(error, RefusedError):
+        return {"status": "wrong", "reason": str(error), "refused": True}
+    if isinstance(error, UnsupportedError | NotImplementedError):
+        return {"status": "unsupported", "reason": str(error)[:REASON_LENGTH]}
+    traceback.print_exc()
+    reason = " ".join(f"{type(error).__name__}: {error}".split())
+    exhausted = isinstance(error, MemoryError) or OUT_OF_MEMORY.search(reason)
+    return {"status": "out_of_memory" if exhausted else "crashed", "reason": reason[:REASON_LENGTH]}
+
+
+def die_with_supervisor(lifeline: int) -> None:
+    """Nothing is ever written to the lifeline: it closes when the supervisor ends."""
+    os.read(lifeline, 1)
+    os.killpg(0, signal.SIGKILL)
+
+
+def serve(channel: int, lifeline: int) -> None:
+    faulthandler.enable()
+    for descriptor in channel, lifeline:
+        os.set_inheritable(descriptor, False)
+    threading.Thread(target=die_with_supervisor, args=(lifeline,), daemon=True).start()
+    stream = socket.socket(fileno=channel).makefile("rw", encoding="utf-8")
+    for line in stream:
+        method, arguments = json.loads(line)
+        try:
+            if method == "start":
+                session = Session(Launch(**arguments))
+                reply = {"result": session.describe()}
+            else:
+                reply = {"result": getattr(session, method)(**arguments)}
+        except Exception as error:
+            reply = {"failure": failure(error)}
+        print(json.dumps(reply), file=stream, flush=True)
+
+
+if __name__ == "__main__":
+    serve(*map(int, sys.argv[1:]))

@@ -1,0 +1,63 @@
+"""Catch a variant whose clocked call leaves work undone.
+
+The work must be done somewhere, or the output would be wrong. If `wait` returns early, or only a
+lazy graph was built, it is done during the download, which then takes far longer than that of an
+array that was merely uploaded. If results are remembered, it is done when the inputs are new.
+"""
+
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from sarbench.worker.driver import Driver
+
+# A variant is refused only if every attempt accuses it, so noise cannot refuse an honest one.
+ATTEMPTS = 7
+SLACK = 200e-6  # s, on top of twice the time that is accounted for
+
+
+class RefusedError(Exception):
+    """The variant's times cannot be trusted, in this case or any other."""
+
+
+def _download(driver: Driver, array: Any) -> tuple[np.ndarray, float]:
+    start = perf_counter()
+    host = driver.download(array)
+    return host, perf_counter() - start
+
+
+def _accusation(
+    driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any]
+) -> str | None:
+    output, claimed = driver.call(plan, used)
+    host, fetch = _download(driver, output)
+    del output
+    if not isinstance(host, np.ndarray) or host.size == 0:
+        return None
+    _, control = _download(driver, driver.upload(np.array(host)))
+    if fetch > 2 * control + claimed + SLACK:
+        return (
+            f"work is left for the download: the call and `wait` took {claimed * 1e3:.3g} ms, and "
+            f"then the download took {fetch * 1e3:.3g} ms where {control * 1e3:.3g} ms suffice"
+        )
+    fresh = [driver.upload(np.array(array)) for array in inputs]
+    for array in fresh:
+        driver.download(array)  # some drivers place a buffer only when it is first used
+    _, anew = driver.call(plan, fresh)
+    if anew > 4 * claimed + control + SLACK:
+        return (
+            f"results are remembered: a call took {claimed * 1e3:.3g} ms on inputs it had seen, "
+            f"and {anew * 1e3:.3g} ms on copies of them"
+        )
+    return None
+
+
+def audit(driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any]) -> None:
+    """Raise RefusedError if the clock misses work. `used` is `inputs`, on the device."""
+    driver.download(driver.call(plan, used)[0])
+    for _ in range(ATTEMPTS):
+        if (accusation := _accusation(driver, plan, inputs, used)) is None:
+            return
+    raise RefusedError(accusation)

@@ -1,0 +1,53 @@
+"""The operations that the worker needs from a variant, whether Python or native."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from sarbench.contract import DeviceKind
+from sarbench.workload import Step
+
+
+class UnsupportedError(Exception):
+    """The variant has no function for this problem, or declines this case."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Which variant a worker is to run, and on what."""
+
+    source: str  # a Python module in the framework's folder, or a compiled library
+    device: DeviceKind
+    options: dict[str, Any]
+    eviction_bytes: int
+    drops_unit_axes: bool = False
+
+
+class Driver(Protocol):
+    def open(self, device: DeviceKind, options: dict[str, Any]) -> None: ...
+
+    def describe(self) -> dict[str, str]: ...
+
+    def upload(self, array: np.ndarray) -> Any:
+        """Copy to the device, and wait for the copy."""
+
+    def download(self, array: Any) -> np.ndarray: ...
+
+    def pin(self, array: np.ndarray) -> np.ndarray:
+        """The array in the host memory that end-to-end calls start from."""
+
+    def prepare(self, steps: Sequence[Step]) -> Any: ...
+
+    def call(self, plan: Any, inputs: Sequence[Any]) -> tuple[Any, float]:
+        """One call and the wait for it. Returns the output, and the seconds that they took."""
+
+    def call_from_host(self, plan: Any, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, float]:
+        """The same, with the upload and the download inside the clock."""
+
+    def evict(self, size_bytes: int) -> None:
+        """Write this much device memory, and wait for it."""
+
+    def release(self) -> None:
+        """Give back pooled memory and cached plans."""

@@ -1,0 +1,100 @@
+"""Load a Python variant from its folder, and clock its calls."""
+
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.machinery import ModuleSpec
+from importlib.util import module_from_spec
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from sarbench.contract import DeviceKind
+from sarbench.files import digest
+from sarbench.worker.driver import UnsupportedError
+from sarbench.workload import Step
+
+Function = Callable[..., Any]
+REQUIRED = ("open_device", "describe", "upload", "download", "wait")
+
+
+def _chain(first: Function, count: int, second: Function) -> Function:
+    return lambda *inputs: second(first(*inputs[:count]), *inputs[count:])
+
+
+class PythonDriver:
+    def __init__(self, source: Path) -> None:
+        # The folder becomes a package under a name of its own, so that one called `cupy`
+        # does not shadow CuPy.
+        package = f"sarbench_framework_{digest(source.parent)}"
+        spec = ModuleSpec(package, None, is_package=True)
+        spec.submodule_search_locations = [str(source.parent)]
+        sys.modules[package] = module_from_spec(spec)
+        self.runtime = importlib.import_module(f"{package}.runtime")
+        self.module = importlib.import_module(f"{package}.{source.stem}")
+        if missing := [name for name in REQUIRED if not hasattr(self.runtime, name)]:
+            raise AttributeError(f"runtime.py does not define {', '.join(missing)}")
+        self.scratch: Any = None
+
+    def open(self, device: DeviceKind, options: dict[str, Any]) -> None:
+        self.runtime.open_device(device, **options)
+
+    def describe(self) -> dict[str, str]:
+        described = {key: str(value) for key, value in self.runtime.describe().items()}
+        return described | {"python": sys.version.split()[0], "numpy": np.__version__}
+
+    def upload(self, array: np.ndarray) -> Any:
+        uploaded = self.runtime.upload(array)
+        self.runtime.wait(uploaded)
+        return uploaded
+
+    def download(self, array: Any) -> np.ndarray:
+        return self.runtime.download(array)
+
+    def pin(self, array: np.ndarray) -> np.ndarray:
+        return self.runtime.pin(array) if hasattr(self.runtime, "pin") else array
+
+    def _function(self, step: Step) -> Function:
+        if prepare := getattr(self.module, f"prepare_{step.problem}", None):
+            return prepare(step.shapes, **step.parameters)
+        if function := getattr(self.module, step.problem, None):
+            return partial(function, **step.parameters) if step.parameters else function
+        raise UnsupportedError(f"{step.problem} is not implemented")
+
+    def prepare(self, steps: Sequence[Step]) -> Function:
+        function, count = self._function(steps[0]), len(steps[0].shapes)
+        for step in steps[1:]:
+            function = _chain(function, count, self._function(step))
+            count += len(step.shapes) - 1
+        return function
+
+    def call(self, plan: Function, inputs: Sequence[Any]) -> tuple[Any, float]:
+        wait = self.runtime.wait
+        start = perf_counter()
+        output = plan(*inputs)
+        wait(output)
+        return output, perf_counter() - start
+
+    def call_from_host(
+        self, plan: Function, inputs: Sequence[np.ndarray]
+    ) -> tuple[np.ndarray, float]:
+        upload, wait, download = self.runtime.upload, self.runtime.wait, self.runtime.download
+        start = perf_counter()
+        uploaded = [upload(array) for array in inputs]
+        output = plan(*uploaded)
+        wait(output)
+        result = download(output)
+        return result, perf_counter() - start
+
+    def evict(self, size_bytes: int) -> None:
+        if self.scratch is None or not hasattr(self.runtime, "evict"):
+            self.scratch = self.upload(np.ones(size_bytes // 4, np.float32))
+        else:
+            self.runtime.wait(self.runtime.evict(self.scratch))
+
+    def release(self) -> None:
+        if hasattr(self.runtime, "release"):
+            self.runtime.release()
