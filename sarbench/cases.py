@@ -44,8 +44,8 @@ class Case(Model):
         return cls.laid_out(problem, dataset, trial.shapes, trial.parameters)
 
     @property
-    def key(self) -> tuple[str, str]:
-        return self.problem, self.case_id
+    def key(self) -> str:
+        return f"{self.problem}/{self.case_id}"
 
     @property
     def footprint(self) -> int:

@@ -12,12 +12,13 @@ from sarbench.manifest import MANIFEST_NAME, Manifest, read_manifest
 from sarbench.paths import STUDY
 
 Frameworks = dict[str, Framework]
+LOCAL_FOLDER = "implementations"
 
 
 def discover(
     extra: Path | None = None, interpreters: Mapping[str, str] | None = None
 ) -> Frameworks:
-    """The study's frameworks, those in the folder `extra`, and those given an interpreter."""
+    """The study's frameworks, those in ./implementations and `extra`, and their second copies."""
     folders = _folders(extra)
     frameworks = {}
     for name, folder in folders.items():
@@ -43,16 +44,21 @@ def discover(
     return frameworks
 
 
+def _inside(parent: Path) -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(parent.glob(f"*/{MANIFEST_NAME}"))}
+
+
 def _folders(extra: Path | None) -> dict[str, Path]:
-    folders = {"cuda": STUDY / "baseline_cuda"}
-    for parent in [STUDY / "implementations", *([extra.resolve()] if extra else [])]:
-        found = sorted(path.parent for path in parent.glob(f"*/{MANIFEST_NAME}"))
-        if not found:
-            hint = "; name the folder above it" if (parent / MANIFEST_NAME).exists() else ""
-            raise UserError(f"{parent} holds no folder with a {MANIFEST_NAME}{hint}")
-        for folder in found:
-            if folders.setdefault(folder.name, folder) != folder:
-                raise UserError(f"{folder} has the name of {folders[folder.name]}: rename it")
+    # An installed package run from a checkout finds the same names twice: the checkout's win.
+    own = _inside(STUDY / LOCAL_FOLDER) | _inside(Path.cwd() / LOCAL_FOLDER)
+    folders = {"cuda": STUDY / "baseline_cuda"} | own
+    if extra:
+        if not (found := _inside(extra.resolve())):
+            hint = "; name the folder above it" if (extra / MANIFEST_NAME).exists() else ""
+            raise UserError(f"{extra} holds no folder with a {MANIFEST_NAME}{hint}")
+        for name, folder in found.items():
+            if folders.setdefault(name, folder) != folder:
+                raise UserError(f"{folder} has the name of {folders[name]}: rename it")
     return folders
 
 

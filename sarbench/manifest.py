@@ -19,7 +19,7 @@ class VariantManifest(Model):
     controlled: bool = False
     module: str | None = None
     devices: list[DeviceKind] | None = None
-    modes: list[Mode] = list(MODES)
+    modes: list[Mode] = Field(default=list(MODES), min_length=1)
     options: dict[str, bool | int | float | str] = Field(default_factory=dict)
     environment: dict[str, str] = Field(default_factory=dict)
     algorithm: dict[str, str] = Field(default_factory=dict)

@@ -48,6 +48,20 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """An output as people look at it. `extent` is left, right, bottom and top."""
+
+    values: np.ndarray
+    title: str
+    unit: str
+    limits: tuple[float, float]
+    extent: tuple[float, float, float, float]
+    axes: tuple[str, str]
+    marks: np.ndarray
+    """Points to circle, as rows of x and y."""
+
+
+@dataclass(frozen=True)
 class Problem:
     """A problem's definition. docs/adding-a-problem.md describes each field."""
 
@@ -62,6 +76,7 @@ class Problem:
     awkward: Callable[[np.random.Generator], Iterator[Trial]]
     random_layout: Callable[[np.random.Generator], tuple[Shapes, Parameters]]
     pipeline: Callable[..., list[Step]] | None = None
+    rank: int = 2
 
     def steps(self, shapes: Shapes, parameters: Parameters) -> list[Step]:
         if self.pipeline:

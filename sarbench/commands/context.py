@@ -33,7 +33,7 @@ class Context:
         return cls(discover(config.implementations, config.interpreters), probe(), config.wanted)
 
     def variants(self, label: str) -> list[Variant]:
-        """The variant that FRAMEWORK/VARIANT names, or all of FRAMEWORK's with the headline first."""
+        """The variant that FRAMEWORK/VARIANT names, or all of FRAMEWORK's, headline first."""
         name, _, only = label.partition("/")
         framework = self.frameworks[choose("framework", name, self.frameworks)]
         kind = choose_device(framework, self.machine, self.wanted)

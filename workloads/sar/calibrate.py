@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sarbench.contract import Shapes
+from sarbench.errors import UserError
 from sarbench.expectation import Values
 from sarbench.workload import Arrays, Cost, Parameters, Problem, Trial
 from sarbench.workloads.sar import scenes, windows
@@ -25,7 +26,9 @@ def expect(slc: np.ndarray, gain: np.ndarray) -> Values:
 
 
 def cost(shapes: Shapes) -> Cost:
-    (rows, columns), _ = shapes
+    (rows, columns), gain = shapes
+    if gain != (columns,):
+        raise UserError(f"an image of {columns} columns needs as many gains, not {gain[0]}")
     pixels = rows * columns
     return Cost(pixels, 1, pixels, flops=7 * pixels, bytes=12 * pixels + 4 * columns)
 

@@ -98,4 +98,5 @@ PROBLEM = Problem(
     cost=cost,
     awkward=awkward,
     random_layout=random_layout,
+    rank=1,
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sarbench.errors import UserError
+from sarbench.workloads.sar import scenes
 
 
 def _read_raster(path: Path) -> np.ndarray:
@@ -25,8 +26,7 @@ def _read_raster(path: Path) -> np.ndarray:
             return raster.read(1, masked=True).filled(0)
 
 
-def read(path: Path, dtype: type[np.generic], rank: int) -> np.ndarray:
-    """A finite C-ordered array. A raster's no-data pixels become 0."""
+def _load(path: Path, rank: int) -> np.ndarray:
     if not path.is_file():
         raise UserError(f"{path}: no such file")
     try:
@@ -35,6 +35,10 @@ def read(path: Path, dtype: type[np.generic], rank: int) -> np.ndarray:
         raise UserError(f"{path}: cannot be read ({error})") from error
     if array.ndim != rank or array.size == 0:
         raise UserError(f"{path}: has shape {array.shape}, and a {rank}-D array is needed")
+    return array
+
+
+def _convert(path: Path, array: np.ndarray, dtype: type[np.generic]) -> np.ndarray:
     wants_complex = np.issubdtype(dtype, np.complexfloating)
     if array.dtype.kind not in ("c" if wants_complex else "fiu"):
         wanted = "complex" if wants_complex else "real"
@@ -44,3 +48,19 @@ def read(path: Path, dtype: type[np.generic], rank: int) -> np.ndarray:
     if not np.isfinite(array).all():
         raise UserError(f"{path}: holds NaN, or values too large for {array.dtype}")
     return array
+
+
+def read(path: Path, dtype: type[np.generic], rank: int) -> np.ndarray:
+    """A finite C-ordered array. A raster's no-data pixels become 0."""
+    return _convert(path, _load(path, rank), dtype)
+
+
+def read_intensity(path: Path) -> np.ndarray:
+    """A real image as it is, or the power of a complex one."""
+    array = _load(path, 2)
+    if array.dtype.kind == "c":
+        array = scenes.power(array.astype(np.complex128))
+    intensity = _convert(path, array, np.float32)
+    if intensity.min() < 0:
+        raise UserError(f"{path}: holds negative values, and linear intensity is needed, not dB")
+    return intensity

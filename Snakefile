@@ -1,0 +1,54 @@
+"""The study: snakemake --cores all [--config preset=smoke frameworks=cupy,jax data=DIR out=DIR]"""
+
+
+include: "workflow/setup.smk"
+
+
+workdir: plan.out
+
+
+onstart:
+    plan.write()
+
+
+rule all:
+    input:
+        "report.html",
+    shell:
+        "{JOB:q} summary"
+
+
+rule build:
+    output:
+        touch(f"{READY}/build-{{name}}"),
+    params:
+        lambda wildcards: schedule.builds[wildcards.name],
+    priority: 2
+    shell:
+        "{JOB:q} build {params[0]:q}"
+
+
+rule datasets:
+    output:
+        touch(f"{READY}/datasets-{{name}}"),
+    params:
+        lambda wildcards: schedule.datasets[wildcards.name],
+    priority: 3
+    shell:
+        "{JOB:q} datasets {params[0]:q}"
+
+
+include: "workflow/measure.smk"
+
+
+rule report:
+    input:
+        schedule.results,
+        source_files((PACKAGE / "analysis").resolve()),
+    output:
+        "measurements.csv",
+        "report.html",
+    params:
+        plan=schedule.digest,
+    shell:
+        "{JOB:q} report"

@@ -1,0 +1,1 @@
+"""Records in, tables out; tables in, figures and report out. Nothing here imports a framework."""

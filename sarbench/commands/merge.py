@@ -1,0 +1,43 @@
+"""`sarbench merge`: shards into one result folder. Each keeps its own baseline timings."""
+
+import shutil
+from pathlib import Path
+
+from sarbench.analysis.publish import publish, summarise
+from sarbench.errors import UserError
+from sarbench.files import atomic
+from sarbench.records import Record, Run, Study
+
+
+def _copied(run: Run, source: Path, target: Path) -> Run:
+    """Copy a run's files under its own name, since two shards may hold the same job."""
+
+    def moved(path: str) -> str:
+        top, _, rest = path.partition("/")
+        return f"{top}/{run.run_id}/{rest.removeprefix(f'{run.run_id}/')}"
+
+    for path in run.record_paths:
+        Record.read(source / path)  # a damaged one is named where it lies
+    pictures = [run.picture] if run.picture and (source / run.picture).exists() else []
+    for path in [*run.record_paths, *pictures]:
+        (target / moved(path)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source / path, target / moved(path))
+    jobs = [j if j.obstacle else j.model_copy(update={"folder": moved(j.folder)}) for j in run.jobs]
+    return run.model_copy(
+        update={"jobs": jobs, "picture": moved(pictures[0]) if pictures else None}
+    )
+
+
+def merge(folders: list[Path], out: Path) -> None:
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise UserError(f"{out} exists already: merge into a new folder")
+    found: dict[str, tuple[Run, Path]] = {}
+    for folder in folders:
+        for run in Study.read(folder).runs:
+            earlier, where = found.setdefault(run.run_id, (run, folder))
+            if earlier != run:
+                raise UserError(f"{where} and {folder} both hold the run {run.run_id}: give one")
+    with atomic(out.absolute()) as partial:
+        Study(runs=[_copied(run, folder, partial) for run, folder in found.values()]).write(partial)
+        publish(partial)
+    print(summarise(out))

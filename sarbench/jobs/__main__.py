@@ -1,0 +1,51 @@
+"""Run one job: `KIND ARGUMENT...`, as the rules in `workflow/` spell it."""
+
+import sys
+from pathlib import Path
+
+from sarbench.errors import UserError
+from sarbench.plan import Plan
+from sarbench.records import Study
+
+
+def run(plan: Plan, arguments: list[str]) -> None:
+    # Imported as needed: a study starts a hundred of these, and most need neither SciPy nor pandas.
+    match arguments:
+        case ["datasets", device, problem]:
+            from sarbench.jobs.prepare import store_datasets
+
+            store_datasets(plan, device, problem)
+        case ["build", device, label]:
+            from sarbench.jobs.prepare import build_library
+
+            build_library(plan, device, label)
+        case ["check", folder, lanes]:
+            from sarbench.jobs.check import check
+
+            check(plan, plan.job(folder), int(lanes))
+        case ["round", folder, number]:
+            from sarbench.jobs.timing import Round
+
+            Round(plan, plan.job(folder), int(number)).run()
+        case ["picture"]:
+            from sarbench.jobs.picture import take_picture
+
+            take_picture(plan)
+        case ["report"]:
+            from sarbench.analysis.publish import publish
+
+            Study(runs=[plan.run]).write(plan.out)
+            publish(plan.out)
+        case ["summary"]:
+            from sarbench.analysis.publish import summarise
+
+            print(summarise(plan.out), file=sys.stderr)
+        case _:
+            raise ValueError(f"not a job: {arguments}")
+
+
+if __name__ == "__main__":
+    try:
+        run(Plan.read(Path.cwd()), sys.argv[1:])
+    except UserError as error:
+        sys.exit(f"sarbench: {error}")

@@ -1,0 +1,45 @@
+"""Decide, from a job's earlier records, whether a round runs a case."""
+
+from statistics import median
+
+from sarbench.jobs.budget import Budget
+from sarbench.models import Mode
+from sarbench.plan import Plan
+from sarbench.records import Job, Outcome, Record, StudyCase
+
+
+class Admission:
+    """The first round settles which cases run. Later rounds repeat those that it found `ok`."""
+
+    def __init__(self, plan: Plan, job: Job, number: int) -> None:
+        self._cases, self._first = plan.run.cases[job.device], number == 1
+        self._budget = Budget(plan.run.limits.call_seconds, exempt=job.baseline)
+        self._status: dict[tuple[str, str, Mode | None], str] = {}
+        self._refused: set[str] = set()
+        for earlier in range(min(number, 2)):
+            for outcome in Record.read(plan.out / job.record(earlier)).outcomes:
+                self.learn(outcome)
+
+    def learn(self, outcome: Outcome) -> None:
+        case = self._cases[outcome.case]
+        self._status[outcome.variant, outcome.case, outcome.mode] = outcome.status
+        if outcome.refused:
+            self._refused.add(outcome.variant)
+        if outcome.status == "timeout":
+            self._budget.timed_out(outcome.variant, case)
+        elif outcome.samples and outcome.mode != "cold":
+            self._budget.took(outcome.variant, case, median(outcome.samples))
+
+    def admits(self, label: str, case: StudyCase, mode: Mode) -> bool:
+        """False if the records already tell the case's fate. Raises Failure if it is too slow."""
+        if label in self._refused:
+            return False
+        if not self._first:
+            return self._status.get((label, case.key, mode)) == "ok"
+        if self._status.get((label, case.key, None), "ok") != "ok":
+            return False
+        self._budget.require(label, case)
+        return True
+
+    def is_unchecked(self, label: str, case: StudyCase) -> bool:
+        return self._first and (label, case.key, None) not in self._status

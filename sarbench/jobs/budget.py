@@ -1,0 +1,37 @@
+"""Predict from smaller cases whether a case would take too long to launch."""
+
+from collections import defaultdict
+
+from sarbench.cases import Case
+from sarbench.supervisor import Failure
+
+# One small case says little: its time may be all launch cost.
+LEAST_EVIDENCE = 2
+
+
+class Budget:
+    def __init__(self, call_seconds: float, exempt: str) -> None:
+        self._limit, self._exempt = call_seconds, exempt
+        self._seconds: dict[tuple[str, str], list[tuple[Case, float]]] = defaultdict(list)
+        self._timeouts: dict[tuple[str, str], list[Case]] = defaultdict(list)
+
+    def took(self, variant: str, case: Case, seconds: float) -> None:
+        self._seconds[variant, case.problem].append((case, seconds))
+
+    def timed_out(self, variant: str, case: Case) -> None:
+        self._timeouts[variant, case.problem].append(case)
+
+    def require(self, variant: str, case: Case) -> None:
+        """Raise Failure if even the best rate seen so far would not bring the case in."""
+        for hung in self._timeouts[variant, case.problem]:
+            if hung.flops <= case.flops:
+                raise Failure("over_budget", f"{hung.case_id}, which is no larger, timed out")
+        smaller = [(c, t) for c, t in self._seconds[variant, case.problem] if c.flops < case.flops]
+        if variant == self._exempt or len({c.key for c, _ in smaller}) < LEAST_EVIDENCE:
+            return
+        predicted = case.flops * min(seconds / c.flops for c, seconds in smaller)
+        if predicted > self._limit:
+            raise Failure(
+                "over_budget",
+                f"a call is predicted to take {predicted:.3g} s; the budget is {self._limit:g} s",
+            )

@@ -1,0 +1,50 @@
+"""A study's plan, which the workflow makes once and each of its jobs reads."""
+
+from pathlib import Path
+from typing import Self
+
+from sarbench.contract import DeviceKind
+from sarbench.environment import Workspace
+from sarbench.files import write_atomically
+from sarbench.frameworks import Framework, Variant
+from sarbench.models import Model
+from sarbench.records import Job, Run, StudyCase
+from sarbench.supervisor import Worker
+
+WORK_FOLDER = "work"
+PLAN_PATH = f"{WORK_FOLDER}/plan.json"
+
+
+class Plan(Model):
+    run: Run
+    frameworks: dict[str, Framework]
+    out: Path
+    data: Path | None
+
+    @classmethod
+    def read(cls, out: Path) -> Self:
+        return cls.model_validate_json((out / PLAN_PATH).read_bytes())
+
+    def write(self) -> None:
+        write_atomically(self.out / PLAN_PATH, self.model_dump_json())
+
+    @property
+    def workspace(self) -> Workspace:
+        return Workspace(self.out / WORK_FOLDER)
+
+    def job(self, folder: str) -> Job:
+        return next(job for job in self.run.runnable if job.folder == folder)
+
+    def baseline_job(self, device: DeviceKind) -> Job:
+        return next(j for j in self.run.jobs if j.device == device and j.baseline in j.variants)
+
+    def variant(self, label: str, device: DeviceKind) -> Variant:
+        framework, _, name = label.partition("/")
+        return Variant(framework=self.frameworks[framework], name=name, device=device)
+
+    def dataset(self, case: StudyCase) -> Path:
+        return self.workspace.datasets / case.digest
+
+    def worker(self, label: str, device: DeviceKind, cache: Path | None = None) -> Worker:
+        variant, timeout = self.variant(label, device), self.run.limits.timeout_seconds
+        return Worker(variant, self.run.machine.devices[device], self.workspace, timeout, cache)

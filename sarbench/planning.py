@@ -1,0 +1,170 @@
+"""Turn a config into a plan: the jobs, their cases, and where their records belong.
+
+A job's folder is named for a digest of all that its results depend on. So a record that exists is
+up to date, and a change re-measures the jobs that it touches and no others.
+"""
+
+import re
+import shutil
+import uuid
+from collections.abc import Iterable
+
+from sarbench import __version__
+from sarbench.availability import Availability, assess, choose_device
+from sarbench.config import Config, Preset
+from sarbench.contract import DeviceKind
+from sarbench.discovery import Frameworks, baseline, discover
+from sarbench.errors import UserError, choose
+from sarbench.files import digest, source_digest
+from sarbench.frameworks import Framework
+from sarbench.machine import Machine, probe
+from sarbench.paths import PACKAGE
+from sarbench.plan import Plan
+from sarbench.records import INDEX_NAME, Entry, Job, Record, Run, Study
+from sarbench.supervisor import Failure
+from sarbench.sweeps import Cases
+from sarbench.workloads import PICTURED, PROBLEMS, real_trials
+
+# The code that a time passes through. The command line and the analysis are not part of it.
+MEASURING_SOURCES = (
+    *("jobs", "native", "worker"),
+    *("cases.py", "environment.py", "records.py", "supervisor.py", "toolchain.py"),
+)
+
+Placement = tuple[DeviceKind, Availability]
+
+
+def _chosen(kind: str, typed: list[str], known: Iterable[str]) -> list[str]:
+    """The names meant, in the study's own order. None typed means all."""
+    meant = {choose(kind, name, known) for name in typed}
+    return [name for name in known if name in meant or not typed]
+
+
+def _place(config: Config, frameworks: Frameworks, machine: Machine) -> dict[str, Placement]:
+    """Each framework's device, for those chosen and for the baselines that they need."""
+
+    def placement(name: str, kind: DeviceKind) -> Placement:
+        return kind, assess(frameworks[name], kind, machine, config.wanted)
+
+    if config.wanted and config.wanted not in machine.devices:
+        raise UserError(f"the device `{config.wanted}` was asked for, but {machine.no_gpu}")
+    placed = {
+        name: placement(name, choose_device(frameworks[name], machine, config.wanted))
+        for name in _chosen("framework", config.frameworks, frameworks)
+    }
+    used = {kind for kind, availability in placed.values() if not availability.obstacle}
+    used = used or {config.wanted or next(iter(machine.devices))}
+    baselines = {}
+    for kind in filter(used.__contains__, machine.devices):
+        name = baseline(frameworks, kind).framework.name
+        baselines[name] = placement(name, kind)
+        if obstacle := baselines[name][1].obstacle:
+            raise UserError(f"the baseline on {kind}, {name}, is unavailable: {obstacle}")
+    return baselines | placed
+
+
+def _entries(
+    framework: Framework, kind: DeviceKind, cases: Cases, preset: Preset, config: Config
+) -> dict[str, Entry]:
+    return {
+        variant.label: Entry(
+            manifest=variant.manifest,
+            headline=variant.is_headline,
+            algorithms=variant.algorithms(),
+            cases=cases.of(variant, preset, config.modes),
+        )
+        for variant in framework.variants(kind)
+    }
+
+
+def _run_id(config: Config, machine: Machine) -> str:
+    """A folder keeps its run's name for as long as it stays on one machine."""
+    if (config.out / INDEX_NAME).exists():
+        first, *others = Study.read(config.out).runs
+        theirs, ours = (
+            [device.name for device in m.devices.values()] for m in (first.machine, machine)
+        )
+        if others or theirs != ours:
+            what = "merged results" if others else f"results from {' and '.join(theirs)}"
+            raise UserError(
+                f"{config.out} holds {what}, which this would replace: give another `out`"
+            )
+        if first.machine == machine:
+            return first.run_id
+    return uuid.uuid4().hex[:8]
+
+
+def _forget_mended(plan: Plan) -> None:
+    """Drop the records of frameworks that could not start, and now can.
+
+    What mends one, such as a header or a driver, is often nothing that a digest can see.
+    """
+    for job in plan.run.runnable:
+        path = plan.out / job.record(0)
+        outcomes = Record.read(path).outcomes if path.exists() else []
+        for label in {outcome.variant for outcome in outcomes if outcome.status == "unavailable"}:
+            try:
+                with plan.worker(label, job.device) as worker:
+                    worker.start()
+            except Failure:
+                continue
+            shutil.rmtree(path.parent)
+            break
+
+
+def make_plan(config: Config) -> Plan:
+    preset = config.presets[config.preset_name]
+    problems = _chosen("problem", config.problems, PROBLEMS)
+    frameworks, machine = discover(config.implementations, config.interpreters), probe()
+    run_id = _run_id(config, machine)
+    real = real_trials(config.data) if config.data else []
+    placed = _place(config, frameworks, machine)
+    cases = {}
+    for kind in dict.fromkeys(kind for kind, _ in placed.values()):
+        if kind not in preset.sweeps:
+            raise UserError(f"the preset {config.preset_name} has no sweep for {kind}")
+        cases[kind] = Cases.on(kind, preset.sweeps[kind], problems, real)
+    harness = source_digest(*(PACKAGE / name for name in MEASURING_SOURCES))
+    shared = harness, machine.model_dump(), preset.limits, preset.cold_rounds, config.seed
+
+    def job(name: str, kind: DeviceKind, availability: Availability) -> Job:
+        framework, root = frameworks[name], baseline(frameworks, kind)
+        entries = _entries(framework, kind, cases[kind], preset, config)
+        folder = ""
+        if not availability.obstacle:
+            key = digest(
+                shared,
+                name,
+                [framework.source_digest(), availability.installed],
+                [root.framework.source_digest(), placed[root.framework.name][1].installed],
+                {label: entry.cases for label, entry in entries.items()},
+                [case.digest for case in cases[kind].all.values()],
+            )
+            folder = f"records/{kind}/{re.sub(r'[^A-Za-z0-9_]+', '_', name)}-{key}"
+        return Job(
+            framework=name,
+            kind=framework.manifest.kind,
+            device=kind,
+            baseline=root.label,
+            variants=entries,
+            folder=folder,
+            obstacle=availability.obstacle,
+        )
+
+    jobs = [job(name, *placement) for name, placement in placed.items()]
+    run = Run(
+        run_id=run_id,
+        sarbench=__version__,
+        preset=config.preset_name,
+        rounds=preset.rounds,
+        cold_rounds=preset.cold_rounds,
+        limits=preset.limits,
+        seed=config.seed,
+        machine=machine,
+        cases={kind: found.all for kind, found in cases.items()},
+        jobs=jobs,
+        picture=f"pictures/{digest(jobs[0].folder)}.npz" if PICTURED in problems else None,
+    )
+    plan = Plan(run=run, frameworks=frameworks, out=config.out, data=config.data)
+    _forget_mended(plan)
+    return plan

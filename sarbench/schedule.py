@@ -1,0 +1,88 @@
+"""A plan as Snakemake sees it: the files that each job needs, and the order of the timed ones."""
+
+import random
+import re
+from collections.abc import Iterable
+from functools import cached_property
+
+from sarbench.files import digest
+from sarbench.plan import WORK_FOLDER, Plan
+from sarbench.records import Job
+from sarbench.toolchain import library_name
+
+READY = f"{WORK_FOLDER}/ready"
+CHECKS_AT_ONCE = 4  # on a large machine; each then splits its cases over its share of the cores
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A wildcard constraint that matches these names and nothing else."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+class Schedule:
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.run = plan, plan.run
+        # What to pass to the job that makes each marker file.
+        self.datasets: dict[str, list[str]] = {}
+        self.builds: dict[str, list[str]] = {}
+        self._needs = {job.folder: self._markers(job) for job in self.run.runnable}
+
+    def _markers(self, job: Job) -> list[str]:
+        markers, cases = [], self.run.cases[job.device].values()
+        for problem in dict.fromkeys(case.problem for case in cases):
+            name = digest([case.digest for case in cases if case.problem == problem])
+            self.datasets[name] = [job.device, problem]
+            markers.append(f"{READY}/datasets-{name}")
+        for label in job.variants:
+            if (variant := self.plan.variant(label, job.device)).is_native:
+                name = library_name(variant, self.run.machine.devices[job.device].architecture)
+                self.builds[name] = [job.device, label]
+                markers.append(f"{READY}/build-{name}")
+        return markers
+
+    @property
+    def results(self) -> list[str]:
+        return [*self.run.record_paths, *filter(None, [self.run.picture])]
+
+    def pending(self, rounds: Iterable[int]) -> str:
+        """A constraint for the records of these rounds that do not exist yet.
+
+        No rule matches one that exists, so Snakemake never deletes it or makes it again.
+        """
+        paths = [job.record(number) for number in rounds for job in self.run.runnable]
+        return any_of(path for path in paths if not (self.plan.out / path).exists())
+
+    @cached_property
+    def places(self) -> dict[str, tuple[Job, int]]:
+        """Each record's job and round, in the order in which they are to be made."""
+        places = {}
+        for number in range(self.run.rounds + 1):
+            jobs = sorted(self.run.runnable, key=lambda job: job.framework)
+            random.Random(f"{self.run.seed} {number}").shuffle(jobs)
+            places |= {job.record(number): (job, number) for job in jobs}
+        return places
+
+    def inputs(self, record: str) -> list[str]:
+        job, number = self.places[record]
+        needed = self._needs[job.folder]
+        if number == 0:
+            return needed
+        baseline = self.plan.baseline_job(job.device)
+        earlier = [job.record(earlier) for earlier in range(min(number, 2))]
+        return [*needed, *self._needs[baseline.folder], baseline.record(0), *earlier]
+
+    @property
+    def picture_inputs(self) -> list[str]:
+        return [self.run.jobs[0].record(0)]
+
+    def arguments(self, record: str) -> list[str]:
+        job, number = self.places[record]
+        return [job.folder, *([str(number)] if number else [])]
+
+    def priority(self, record: str) -> int:
+        """Below zero, so that all other work comes before the first timed job."""
+        return -1 - list(self.places).index(record)
+
+    @property
+    def digest(self) -> str:
+        return digest(self.run.model_dump(mode="json", exclude={"run_id"}))

@@ -1,0 +1,109 @@
+"""Which cases a preset holds, and which of them each variant runs in each mode."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sarbench.cases import Case
+from sarbench.config import Preset, Sweep
+from sarbench.contract import DeviceKind
+from sarbench.errors import choose
+from sarbench.files import digest, source_digest
+from sarbench.frameworks import Variant
+from sarbench.models import Mode
+from sarbench.paths import PACKAGE
+from sarbench.records import StudyCase
+from sarbench.workload import Problem, Trial
+from sarbench.workloads import PROBLEMS
+
+DATASET_SOURCES = ("workloads", "workload.py", "dataset.py", "expectation.py")
+
+
+@cache
+def _generator_digest() -> str:
+    return source_digest(*((PACKAGE / name).resolve() for name in DATASET_SOURCES))
+
+
+def _in_study(case: Case, device: DeviceKind, content: object = None, **place: Any) -> StudyCase:
+    return StudyCase(
+        **case.model_dump(),
+        **place,
+        knob=PROBLEMS[case.problem].knob,
+        digest=digest(_generator_digest(), device, case.key, content),
+    )
+
+
+def _real(problem: Problem, trial: Trial, device: DeviceKind) -> StudyCase:
+    content = [hashlib.sha256(array.tobytes()).hexdigest() for array in trial.inputs]
+    return _in_study(Case.of(problem, trial.name, trial), device, [content, trial.parameters])
+
+
+def _simulated(
+    problem: Problem, side: int, intensity: int, sweep: Sweep, device: DeviceKind
+) -> StudyCase:
+    member = {"size": intensity == problem.intensity, "intensity": side == sweep.anchor}
+    return _in_study(
+        Case.laid_out(problem, "simulated", *problem.layout(side, intensity)),
+        device,
+        side=side,
+        sweeps=[name for name, belongs in member.items() if belongs],
+    )
+
+
+@dataclass(frozen=True)
+class Cases:
+    """One device's cases, by key."""
+
+    all: dict[str, StudyCase]
+    anchors: list[str]
+    """One case of each problem: the anchor side, at the default intensity."""
+    common: list[str]
+    """The anchors, the extra cases and the real ones, which every variant runs."""
+
+    @classmethod
+    def on(
+        cls, device: DeviceKind, sweep: Sweep, problems: list[str], real: list[tuple[str, Trial]]
+    ) -> "Cases":
+        intensities = {choose("problem", key, PROBLEMS): v for key, v in sweep.intensities.items()}
+        extras = [(choose("problem", extra.problem, PROBLEMS), extra) for extra in sweep.extra]
+        anchors, common, swept = [], [], []
+        for name in problems:
+            problem = PROBLEMS[name]
+            anchor = _simulated(problem, sweep.anchor, problem.intensity, sweep, device)
+            anchors.append(anchor)
+            common += [
+                anchor,
+                *(
+                    _simulated(problem, e.side, e.intensity, sweep, device)
+                    for n, e in extras
+                    if n == name
+                ),
+                *(_real(problem, trial, device) for n, trial in real if n == name),
+            ]
+            points = [(side, problem.intensity) for side in sweep.sides]
+            points += [(sweep.anchor, intensity) for intensity in intensities.get(name, ())]
+            swept += [_simulated(problem, *point, sweep, device) for point in points]
+        ordered = sorted(swept + common, key=lambda c: (problems.index(c.problem), c.flops))
+        return cls(
+            all={case.key: case for case in ordered},
+            anchors=[case.key for case in anchors],
+            common=[case.key for case in common],
+        )
+
+    def of(self, variant: Variant, preset: Preset, modes: list[Mode]) -> dict[Mode, list[str]]:
+        leading = variant.is_headline or variant.is_baseline or preset.everything
+        own = variant.manifest.modes
+        cold_problems = [choose("problem", name, PROBLEMS) for name in preset.cold_problems]
+        cold = [key for key in self.anchors if self.all[key].problem in cold_problems]
+        end_to_end = self.anchors if leading or "resident" not in own else []
+        chosen: dict[Mode, list[str]] = {
+            "resident": list(self.all) if leading else self.common,
+            "end_to_end": list(self.all) if preset.everything else end_to_end,
+            "cold": cold if leading else [],
+        }
+        return {
+            mode: [key for key in self.all if key in keys]
+            for mode, keys in chosen.items()
+            if keys and mode in own and mode in modes
+        }

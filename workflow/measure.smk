@@ -1,0 +1,40 @@
+"""The rules that write records. Each matches only those that are still missing."""
+
+
+rule check:
+    input:
+        lambda wildcards: schedule.inputs(wildcards.record),
+    output:
+        "{record}",
+    wildcard_constraints:
+        record=schedule.pending([0]),
+    params:
+        lambda wildcards: schedule.arguments(wildcards.record),
+    priority: 1
+    threads: max(1, workflow.cores // CHECKS_AT_ONCE)
+    shell:
+        "{JOB:q} check {params[0]:q} {threads}"
+
+
+rule picture:
+    input:
+        ancient(schedule.picture_inputs),
+    output:
+        "pictures/{name}.npz",
+    shell:
+        "{JOB:q} picture"
+
+
+rule time:
+    input:
+        lambda wildcards: schedule.inputs(wildcards.record),
+    output:
+        "{record}",
+    wildcard_constraints:
+        record=schedule.pending(range(1, plan.run.rounds + 1)),
+    params:
+        lambda wildcards: schedule.arguments(wildcards.record),
+    priority: lambda wildcards: schedule.priority(wildcards.record)
+    threads: workflow.cores  # so that no other job runs beside it
+    shell:
+        "{JOB:q} round {params[0]:q}"
