@@ -10,6 +10,7 @@ from sarbench.errors import UserError, choose, unknown
 from sarbench.frameworks import Framework, Variant
 from sarbench.manifest import MANIFEST_NAME, Manifest, read_manifest
 from sarbench.paths import STUDY
+from sarbench.workloads import PROBLEMS
 
 Frameworks = dict[str, Framework]
 LOCAL_FOLDER = "implementations"
@@ -23,6 +24,7 @@ def discover(
     frameworks = {}
     for name, folder in folders.items():
         manifest = read_manifest(folder / MANIFEST_NAME)
+        _check_problems(manifest, folder / MANIFEST_NAME)
         owner = manifest.kernels or name
         if owner not in folders:
             complaint = unknown("framework", owner, folders)
@@ -60,6 +62,14 @@ def _folders(extra: Path | None) -> dict[str, Path]:
             if folders.setdefault(name, folder) != folder:
                 raise UserError(f"{folder} has the name of {folders[name]}: rename it")
     return folders
+
+
+def _check_problems(manifest: Manifest, path: Path) -> None:
+    named = [*manifest.algorithm]
+    for variant in manifest.variants.values():
+        named += [*variant.algorithm, *variant.unsupported]
+    if stray := [name for name in named if name not in PROBLEMS]:
+        raise UserError(f"{path}: {unknown('problem', stray[0], PROBLEMS)}")
 
 
 def _second_copy(original: Framework, name: str) -> Manifest:

@@ -1,0 +1,31 @@
+# make                                  set up .venv and run the study
+# make CONFIG="preset=smoke data=DIR"   the same, with config keys
+# make EXTRAS=jax,numba                 the same, with more frameworks (extras of pyproject.toml)
+# make test                             lint, types and tests
+
+PYTHON ?= python3
+BIN := .venv/bin
+GPU_EXTRAS := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cupy,nvcc)
+ALL_EXTRAS := dev,rasters,pyopencl$(GPU_EXTRAS)$(addprefix $(shell echo ,),$(EXTRAS))
+INSTALLED := .venv/installed-$(ALL_EXTRAS)
+
+.PHONY: study test setup
+
+study: setup
+	$(BIN)/snakemake --cores all $(if $(CONFIG),--config $(CONFIG))
+
+test: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+setup: $(INSTALLED)
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "sarbench needs Python 3.11+: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable '.[$(ALL_EXTRAS)]'
+	@touch '$@'

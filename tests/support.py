@@ -1,0 +1,100 @@
+"""Toy frameworks, tiny studies and the command line, as the tests use them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+from sarbench.paths import STUDY
+
+TOY_MANIFEST = """\
+kind = "toy"
+requires = []
+install = "nothing to install"
+devices = ["cpu"]
+headline = "array"
+
+[variants.array]
+parent = "openmp/plain"
+adds = "a fault"
+"""
+
+
+def toy(parent, name="toy", functions="", runtime="", manifest=TOY_MANIFEST):
+    """The NumPy framework under another name, with code appended to override parts of it."""
+    folder = parent / name
+    folder.mkdir(parents=True)
+    keep = "honest_calibrate = calibrate\n"
+    for file, extra in ("array.py", keep + dedent(functions)), ("runtime.py", dedent(runtime)):
+        original = (STUDY / "implementations" / "numpy" / file).read_text()
+        (folder / file).write_text(f"{original}\n{extra}\n")
+    (folder / "framework.toml").write_text(manifest)
+    return folder
+
+
+def copy_of_study(target):
+    """A checkout that a test may edit."""
+    parts = "sarbench analysis workloads baseline_cuda implementations workflow profiles"
+    for name in parts.split():
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(STUDY / name, target / name, symlinks=True, ignore=ignored)
+    for name in "Snakefile", "config.yaml":
+        shutil.copy(STUDY / name, target)
+    return target
+
+
+def tiny_config(path, sides=(32,), limits=None, **keys):
+    """A config file for a study of `calibrate` in two rounds, on the CPU."""
+    preset = {
+        "rounds": 2,
+        "cold_rounds": 2,
+        "cold_problems": ["calibrate"],
+        "limits": {"sample_seconds": 0.001, "call_seconds": 5, "timeout_seconds": 60}
+        | (limits or {}),
+        "sweeps": dict.fromkeys(["cpu", "cuda"], {"sides": list(sides), "anchor": sides[0]}),  # noqa: RUF024
+    }
+    defaults = {"preset": "tiny", "device": "cpu", "problems": "calibrate", "modes": "resident"}
+    table = defaults | {"out": path.parent / "out", "presets": {"tiny": preset}} | keys
+    path.write_text(json.dumps(table, default=str))
+    return path
+
+
+def run(*command, **options):
+    return subprocess.run(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
+    )
+
+
+def sarbench(*arguments, **options):
+    return run(sys.executable, "-m", "sarbench", *arguments, **options)
+
+
+def snakemake(config_file, cwd=STUDY):
+    return run(
+        sys.executable, "-m", "snakemake", "--cores", "all", "--configfile", config_file, cwd=cwd
+    )
+
+
+def succeeded(result):
+    assert result.returncode == 0, result.stdout
+    return result.stdout
+
+
+def refused(result):
+    """The one line with which a command turned bad input down."""
+    assert result.returncode == 2, result.stdout
+    (line,) = result.stdout.splitlines()
+    return line
+
+
+def skip_unless_required(reason):
+    """CI sets SARBENCH_NO_SKIPS, so that a framework cannot drop out of it unnoticed."""
+    (pytest.fail if os.environ.get("SARBENCH_NO_SKIPS") else pytest.skip)(reason)
