@@ -17,7 +17,10 @@ TEXT_COLUMNS = [
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    text = {name: table[name].fillna("").replace(FORMULA, "'", regex=True) for name in TEXT_COLUMNS}
+    text = {
+        name: table[name].astype("string").fillna("").replace(FORMULA, "'", regex=True)
+        for name in TEXT_COLUMNS
+    }
     write_atomically(path, table.assign(**text).to_csv(index=False, float_format="%.6g"))
 
 

@@ -13,9 +13,7 @@ def disturbances(records: Mapping[str, Record]) -> list[str]:
     rounds = [record.conditions for record in records.values() if record.conditions]
     notes = []
     if shared := sum(bool(readings[0].gpu_processes) for readings in rounds):
-        notes.append(
-            f"Other processes were on the GPU in {shared} of {len(rounds)} timed jobs."
-        )
+        notes.append(f"Other processes were on the GPU in {shared} of {len(rounds)} timed jobs.")
     causes = [{cause for c in readings for cause in c.throttled_by} for readings in rounds]
     if throttled := sum(map(bool, causes)):
         named = ", ".join(sorted(set().union(*causes)))

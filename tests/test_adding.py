@@ -1,0 +1,79 @@
+"""Adding a framework is adding a folder."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from support import refused, run, sarbench, succeeded, toy
+
+from sarbench.analysis.csv_files import read_table
+from sarbench.paths import STUDY
+
+
+def test_the_walk_through_works_as_written(tmp_path):
+    page = (STUDY / "docs" / "adding-a-framework.md").read_text()
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = ""
+    for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
+        if language == "sh":
+            printed += succeeded(
+                run("sh", "-ec", code, cwd=tmp_path, env=os.environ | {"PATH": path})
+            )
+        else:  # its first line is a comment that names the file
+            (tmp_path / code.splitlines()[0].removeprefix("# ")).write_text(code)
+    assert len(re.findall(r"^einsum: \d+ trials ok, 0 failed", printed, re.MULTILINE)) == 2
+    out = tmp_path / "results" / "local"
+    rows = read_table(out / "measurements.csv").query("framework == 'einsum'")
+    assert rows.groupby("problem")["status"].agg(set).to_dict() == {
+        "multilook": {"ok"},
+        "detect": {"unsupported"},
+    }
+    assert "einsum/array" in (out / "report.html").read_text()
+
+
+def test_a_new_framework_is_found_where_it_is_put_by_default(tmp_path):
+    succeeded(sarbench("new", "mine", cwd=tmp_path))
+    assert "0 failed" in succeeded(sarbench("check", "mine", "--problems", "echo", cwd=tmp_path))
+    assert "exists already" in refused(sarbench("new", "mine", cwd=tmp_path))
+
+
+@pytest.mark.parametrize(("name", "complaint"), [("CuPy", "already has"), ("a/b", "cannot name")])
+def test_a_bad_name_writes_nothing(tmp_path, name, complaint):
+    assert complaint in refused(sarbench("new", name, cwd=tmp_path))
+    assert not list(tmp_path.iterdir())
+
+
+def test_check_shows_where_and_by_how_much(tmp_path):
+    functions = """
+        def calibrate(slc, gain):
+            decibels = honest_calibrate(slc, gain)
+            decibels[-1, -1] = 77
+            return decibels
+    """
+    toy(tmp_path, functions=functions)
+    result = sarbench("check", "toy", "--implementations", tmp_path, "--problems", "calibrate")
+    assert result.returncode == 1
+    assert "shape (67, 131): wrong: 1 of 8777 elements" in result.stdout
+    assert "the worst is at [66, 130]: 77 for" in result.stdout
+
+
+def test_time_runs_one_case():
+    assert re.search(
+        r"[\d.]+ ms resident .* dB",
+        succeeded(sarbench("time", "numpy", "echo", "--side", 32, "--seconds", 0.01)),
+    )
+
+
+def test_doctor_tells_what_runs_and_what_would_mend_the_rest(tmp_path, machine, capsys):
+    from sarbench.commands.context import Context
+    from sarbench.commands.doctor import doctor
+    from sarbench.discovery import discover
+
+    toy(tmp_path, "broken", runtime="def open_device(device): raise OSError('no driver')")
+    found = discover(tmp_path)
+    doctor(Context({name: found[name] for name in ("numpy", "broken")}, machine, None))
+    printed = capsys.readouterr().out
+    assert re.search(r"numpy +ok", printed)
+    assert re.search(r"broken +unavailable +.*no driver; it needs: nothing to install", printed)

@@ -1,0 +1,58 @@
+"""Config as users type it, and the plans that the presets make."""
+
+import pytest
+
+from sarbench.config import load_config
+from sarbench.errors import UserError
+from sarbench.planning import make_plan
+from sarbench.sweeps import Cases
+from sarbench.workloads import PROBLEMS
+
+
+def plan_for(tmp_path, **keys):
+    return make_plan(load_config({"out": tmp_path, "device": "cpu"} | keys))
+
+
+def test_lists_and_letter_case_are_forgiven(tmp_path):
+    clean = plan_for(tmp_path, preset="smoke", frameworks=["numpy"], problems=["detect", "echo"])
+    typed = plan_for(tmp_path, preset="Smoke", frameworks="NumPy, ", problems="ECHO, detect")
+    assert typed.run.jobs == clean.run.jobs
+    assert [job.framework for job in clean.run.jobs] == ["openmp", "numpy"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_file_saved_on_windows_reads_the_same(tmp_path, encoding):
+    file = tmp_path / "mine.yaml"
+    file.write_text("preset: smoke\nframeworks: a, b\n", encoding=encoding, newline="\r\n")
+    assert load_config({}, file) == load_config({"preset": "smoke", "frameworks": ["a", "b"]})
+
+
+@pytest.mark.parametrize(
+    ("keys", "complaint"),
+    [
+        ({"frameworks": "cuppy"}, "did you mean 'cupy'"),
+        ({"problems": "coherance"}, "did you mean 'coherence'"),
+        ({"preset": "smok"}, "did you mean 'smoke'"),
+        ({"modes": "residnet"}, "did you mean 'resident'"),
+        ({"framework": "numpy"}, "did you mean 'frameworks'"),
+        ({"data": "no such folder"}, "is not a folder"),
+        ({"presets": {"standard": {"rounds": 1}}}, "presets.standard.rounds"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, keys, complaint):
+    with pytest.raises(UserError, match=complaint):
+        plan_for(tmp_path, **keys)
+
+
+@pytest.mark.parametrize("preset", ["standard", "full"])
+def test_gpu_sweeps_cover_the_sizes_and_every_knob(preset):
+    settings = load_config({}).presets[preset]
+    cases = Cases.on("cuda", settings.sweeps["cuda"], list(PROBLEMS), []).all.values()
+    assert settings.rounds >= 5
+    for problem in PROBLEMS.values():
+        own = [case for case in cases if case.problem == problem.name]
+        sizes = [case.size for case in own if "size" in case.sweeps]
+        assert min(sizes) <= 256**2
+        assert max(sizes) >= 8192**2
+        if problem.knob and not problem.pipeline:
+            assert len({case.intensity for case in own if "intensity" in case.sweeps}) >= 3

@@ -1,0 +1,85 @@
+"""Every framework with a CPU device passes the conformance suite there, and all CUDA compiles."""
+
+from pathlib import Path
+
+import pytest
+from support import skip_unless_required, toy
+
+from sarbench.availability import assess
+from sarbench.conformance import examine, try_one
+from sarbench.discovery import discover, variants_on
+from sarbench.environment import Workspace
+from sarbench.supervisor import Failure, Worker
+from sarbench.toolchain import build, find_compiler
+from sarbench.workloads import PROBLEMS
+
+FRAMEWORKS = discover()
+ON_CPU = variants_on(FRAMEWORKS, "cpu")
+CUDA = {k: v for k, v in variants_on(FRAMEWORKS, "cuda").items() if v.source.suffix == ".cu"}
+# These compile anew for each shape, for seconds at a time. `sarbench check` runs their whole suite.
+ONE_TRIAL_EACH = {"torch/compiled"}
+REBUILT_KERNELS_ARE_ERRORS = "error:Kernel '"  # PyOpenCL's RepeatedKernelRetrieval starts so
+
+
+@pytest.fixture(autouse=True)
+def strict_about_kernels(monkeypatch):
+    monkeypatch.setenv("PYTHONWARNINGS", REBUILT_KERNELS_ARE_ERRORS)
+
+
+def first_trials(worker):
+    for problem in PROBLEMS.values():
+        yield try_one(worker, problem, problem.simulated(*problem.layout(37, problem.intensity)))
+
+
+@pytest.mark.parametrize("label", ON_CPU)
+def test_conformance(machine, label):
+    variant = ON_CPU[label]
+    # A framework that users must point to is in no package registry, so CI cannot have it.
+    skip = pytest.skip if variant.framework.manifest.variables else skip_unless_required
+    if obstacle := assess(variant.framework, "cpu", machine).obstacle:
+        skip(obstacle)
+    with Worker(variant, machine.devices["cpu"], Workspace.of_user(), timeout=600) as worker:
+        try:
+            worker.start()
+        except Failure as failure:
+            skip(failure.reason)
+        suite = (
+            first_trials(worker)
+            if label in ONE_TRIAL_EACH
+            else examine(worker, PROBLEMS.values(), count=1)
+        )
+        findings = list(suite)
+    assert [f"{f.problem}, {f.trial}: {f.failure}" for f in findings if f.failure] == []
+    assert {finding.problem for finding in findings} == set(PROBLEMS)
+
+
+@pytest.mark.parametrize("label", CUDA)
+def test_cuda_compiles_and_is_unavailable_without_a_gpu(machine, label):
+    variant, workspace = CUDA[label], Workspace.of_user()
+    if find_compiler(variant) is None or not has_cufft(variant):
+        skip_unless_required("there is no nvcc with cuFFT: pip install '.[nvcc]'")
+    assert build(variant, "sm_90", workspace.libraries).stat().st_size > 0
+    if "cuda" not in machine.devices:
+        absent = machine.devices["cpu"].model_copy(update={"kind": "cuda", "architecture": "sm_90"})
+        with Worker(variant, absent, workspace, 60) as worker, pytest.raises(Failure) as caught:
+            worker.start()
+        assert caught.value.status == "unavailable"
+        assert "cannot start: RuntimeError" in caught.value.reason
+
+
+def has_cufft(variant):
+    return any(Path(find_compiler(variant)).resolve().parents[1].glob("include/cufft.h"))
+
+
+def test_rebuilding_a_pyopencl_kernel_at_each_call_is_an_error(tmp_path, open_toy):
+    pytest.importorskip("pyopencl")
+    functions = """
+        import pyopencl as cl
+        context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+        program = cl.Program(context, "kernel void idle() {}").build()
+        def calibrate(slc, gain):
+            program.idle
+            return honest_calibrate(slc, gain)
+    """
+    failure = next(first_trials(open_toy(toy(tmp_path, functions=functions)))).failure
+    assert failure.reason.startswith("RepeatedKernelRetrieval")
