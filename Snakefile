@@ -14,6 +14,9 @@ onstart:
 rule all:
     input:
         "report.html",
+        "measurements.csv",
+        # Snakemake would not make a deleted record again for a report that exists.
+        schedule.results,
     shell:
         "{JOB:q} summary"
 
