@@ -11,19 +11,26 @@ import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
-TILE_ROWS = tl.constexpr(8)
-TILE_COLUMNS = tl.constexpr(32)
-BLOCK = tl.constexpr(1024)
-ECHO_BLOCK = tl.constexpr(256)
-POWER_FLOOR = tl.constexpr(1e-30)
-TWO_PI = tl.constexpr(2 * math.pi)
+# These reach the kernels as default arguments. Globals would be compared anew at each launch.
+TILE_ROWS, TILE_COLUMNS = 8, 32
+BLOCK, ECHO_BLOCK = 1024, 256
+POWER_FLOOR = 1e-30
 
 
 @triton.jit
-def _tile(rows: tl.int32, columns: tl.int32) -> tuple[tl.tensor, ...]:
-    """This program's rows and columns, their flat indices, and which of them are in the image."""
-    row = tl.program_id(1) * TILE_ROWS + tl.arange(0, TILE_ROWS)[:, None]
-    column = tl.program_id(0) * TILE_COLUMNS + tl.arange(0, TILE_COLUMNS)[None, :]
+def _tile(
+    rows: tl.int32,
+    columns: tl.int32,
+    height: tl.constexpr = TILE_ROWS,
+    width: tl.constexpr = TILE_COLUMNS,
+) -> tuple[tl.tensor, ...]:
+    """This program's pixels: their rows, columns and flat indices, and which are in the image.
+
+    The tile has one axis. With two, and a third for pairs, the compiler lays warps across rows.
+    """
+    place = tl.arange(0, height * width)
+    row = tl.program_id(1) * height + place // width
+    column = tl.program_id(0) * width + place % width
     return row, column, row.to(tl.int64) * columns + column, (row < rows) & (column < columns)
 
 
@@ -33,23 +40,18 @@ def _block(size: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
-def _zero_tile() -> tl.tensor:
-    return tl.zeros((TILE_ROWS, TILE_COLUMNS), tl.float32)
-
-
-@triton.jit
 def _load_pair(pairs: tl.tensor, index: tl.tensor, mask: tl.tensor) -> tuple[tl.tensor, ...]:
     """Both halves in one load, and zeros where masked."""
-    halves = pairs + 2 * tl.expand_dims(index, -1) + tl.arange(0, 2)
-    return tl.split(tl.load(halves, tl.expand_dims(mask, -1), other=0.0))
+    halves = pairs + 2 * index[:, None] + tl.arange(0, 2)
+    return tl.split(tl.load(halves, mask[:, None], other=0.0))
 
 
 @triton.jit
 def _store_pair(
     pairs: tl.tensor, index: tl.tensor, first: tl.tensor, second: tl.tensor, mask: tl.tensor
 ) -> None:
-    halves = pairs + 2 * tl.expand_dims(index, -1) + tl.arange(0, 2)
-    tl.store(halves, tl.join(first, second), tl.expand_dims(mask, -1))
+    halves = pairs + 2 * index[:, None] + tl.arange(0, 2)
+    tl.store(halves, tl.join(first, second), mask[:, None])
 
 
 @triton.jit
@@ -59,12 +61,17 @@ def _within(position: tl.tensor, length: tl.int32) -> tl.tensor:
 
 @triton.jit(do_not_specialize=["rows"])
 def calibrate(
-    slc: tl.tensor, gain: tl.tensor, decibels: tl.tensor, rows: tl.int32, columns: tl.int32
+    slc: tl.tensor,
+    gain: tl.tensor,
+    decibels: tl.tensor,
+    rows: tl.int32,
+    columns: tl.int32,
+    floor: tl.constexpr = POWER_FLOOR,
 ) -> None:
     _, column, pixel, inside = _tile(rows, columns)
     re, im = _load_pair(slc, pixel, inside)
     power = (re * re + im * im) * tl.load(gain + column, column < columns)
-    tl.store(decibels + pixel, 10 * libdevice.log10(tl.maximum(power, POWER_FLOOR)), inside)
+    tl.store(decibels + pixel, 10 * libdevice.log10(tl.maximum(power, floor)), inside)
 
 
 @triton.jit(do_not_specialize=["rows", "columns", "slc_columns", "row_looks", "column_looks"])
@@ -80,7 +87,7 @@ def multilook(
     """`rows` and `columns` are the output's."""
     row, column, pixel, inside = _tile(rows, columns)
     first = row.to(tl.int64) * row_looks * slc_columns + column * column_looks
-    total = _zero_tile()
+    total = tl.zeros(pixel.shape, tl.float32)
     for r in range(row_looks):
         for c in range(column_looks):
             re, im = _load_pair(slc, first + r * slc_columns + c, inside)
@@ -100,7 +107,8 @@ def coherence_along_rows(
 ) -> None:
     """Leaves two pairs of sums at each pixel: a conj(b), and the powers of a and of b."""
     _, column, pixel, inside = _tile(rows, columns)
-    re, im, a_power, b_power = _zero_tile(), _zero_tile(), _zero_tile(), _zero_tile()
+    zero = tl.zeros(pixel.shape, tl.float32)
+    re, im, a_power, b_power = zero, zero, zero, zero
     for offset in range(-half_width, half_width + 1):
         present = inside & _within(column + offset, columns)
         a_re, a_im = _load_pair(a, pixel + offset, present)
@@ -123,7 +131,8 @@ def coherence_along_columns(
     half_height: tl.int32,
 ) -> None:
     row, _, pixel, inside = _tile(rows, columns)
-    re, im, a_power, b_power = _zero_tile(), _zero_tile(), _zero_tile(), _zero_tile()
+    zero = tl.zeros(pixel.shape, tl.float32)
+    re, im, a_power, b_power = zero, zero, zero, zero
     for offset in range(-half_height, half_height + 1):
         present = inside & _within(row + offset, rows)
         row_re, row_im = _load_pair(cross, pixel + offset * columns, present)
@@ -139,17 +148,21 @@ def coherence_along_columns(
 
 
 @triton.jit
-def despeckle_sum(image: tl.tensor, partials: tl.tensor, pixels: tl.int64) -> None:
-    total = tl.zeros((BLOCK,), tl.float64)
-    for start in range(tl.program_id(0) * BLOCK, pixels, tl.num_programs(0) * BLOCK):
-        pixel = start + tl.arange(0, BLOCK)
+def despeckle_sum(
+    image: tl.tensor, partials: tl.tensor, pixels: tl.int64, block: tl.constexpr = BLOCK
+) -> None:
+    total = tl.zeros((block,), tl.float64)
+    for start in range(tl.program_id(0) * block, pixels, tl.num_programs(0) * block):
+        pixel = start + tl.arange(0, block)
         total += tl.load(image + pixel, pixel < pixels, other=0.0).to(tl.float64)
     tl.store(partials + tl.program_id(0), tl.sum(total))
 
 
 @triton.jit
-def _sum_of_partials(partials: tl.tensor, count: tl.int32) -> tl.tensor:
-    index = tl.arange(0, BLOCK)
+def _sum_of_partials(
+    partials: tl.tensor, count: tl.int32, block: tl.constexpr = BLOCK
+) -> tl.tensor:
+    index = tl.arange(0, block)
     return tl.sum(tl.load(partials + index, index < count, other=0.0))
 
 
@@ -160,12 +173,16 @@ def despeckle_mean(partials: tl.tensor, mean: tl.tensor, count: tl.int32, pixels
 
 @triton.jit
 def despeckle_deviations(
-    image: tl.tensor, mean: tl.tensor, partials: tl.tensor, pixels: tl.int64
+    image: tl.tensor,
+    mean: tl.tensor,
+    partials: tl.tensor,
+    pixels: tl.int64,
+    block: tl.constexpr = BLOCK,
 ) -> None:
     centre = tl.load(mean)
-    total = tl.zeros((BLOCK,), tl.float64)
-    for start in range(tl.program_id(0) * BLOCK, pixels, tl.num_programs(0) * BLOCK):
-        pixel = start + tl.arange(0, BLOCK)
+    total = tl.zeros((block,), tl.float64)
+    for start in range(tl.program_id(0) * block, pixels, tl.num_programs(0) * block):
+        pixel = start + tl.arange(0, block)
         deviation = tl.load(image + pixel, pixel < pixels).to(tl.float64) - centre
         total += tl.where(pixel < pixels, deviation * deviation, 0.0)
     tl.store(partials + tl.program_id(0), tl.sum(total))
@@ -236,7 +253,7 @@ def detect_along_rows(
 ) -> None:
     """Each pixel's two sums along its row: the ring's whole width, and its two sides alone."""
     _, column, pixel, inside = _tile(rows, columns)
-    middle, sides = _zero_tile(), _zero_tile()
+    middle, sides = tl.zeros(pixel.shape, tl.float32), tl.zeros(pixel.shape, tl.float32)
     for offset in range(-reach, reach + 1):
         present = inside & _within(column + offset, columns)
         cell = tl.load(image + pixel + offset, present, other=0.0)
@@ -265,7 +282,7 @@ def detect_along_columns(
     factor: tl.float32,
 ) -> None:
     row, column, pixel, inside = _tile(rows, columns)
-    ring = _zero_tile()
+    ring = tl.zeros(pixel.shape, tl.float32)
     for offset in range(-reach, reach + 1):
         present = inside & _within(row + offset, rows)
         whole, sides = _load_pair(sums, pixel + offset * columns, present)
@@ -277,38 +294,53 @@ def detect_along_columns(
 
 
 @triton.jit
-def detect_count(marks: tl.tensor, counts: tl.tensor, pixels: tl.int64) -> None:
-    pixel = _block(BLOCK)
+def detect_count(
+    marks: tl.tensor, counts: tl.tensor, pixels: tl.int64, block: tl.constexpr = BLOCK
+) -> None:
+    pixel = _block(block)
     marked = tl.load(marks + pixel, pixel < pixels, other=0).to(tl.int32)
     tl.store(counts + tl.program_id(0), tl.sum(marked))
 
 
 @triton.jit(do_not_specialize=["blocks"])
-def detect_scan(counts: tl.tensor, starts: tl.tensor, blocks: tl.int32) -> None:
+def detect_scan(
+    counts: tl.tensor, starts: tl.tensor, blocks: tl.int32, block: tl.constexpr = BLOCK
+) -> None:
     """One program. `starts` has one more element than `counts`; the last is the total."""
     total = tl.zeros((), tl.int64)
-    for first in range(0, blocks, BLOCK):
-        block = first + tl.arange(0, BLOCK)
-        count = tl.load(counts + block, block < blocks, other=0)
-        tl.store(starts + block, total + tl.cumsum(count) - count, block < blocks)
+    for first in range(0, blocks, block):
+        index = first + tl.arange(0, block)
+        count = tl.load(counts + index, index < blocks, other=0)
+        tl.store(starts + index, total + tl.cumsum(count) - count, index < blocks)
         total += tl.sum(count)
     tl.store(starts + blocks, total)
 
 
 @triton.jit
-def detect_write(marks: tl.tensor, starts: tl.tensor, indices: tl.tensor, pixels: tl.int64) -> None:
+def detect_write(
+    marks: tl.tensor,
+    starts: tl.tensor,
+    indices: tl.tensor,
+    pixels: tl.int64,
+    block: tl.constexpr = BLOCK,
+) -> None:
     start = tl.load(starts + tl.program_id(0))
     if start < tl.load(starts + tl.program_id(0) + 1):
-        pixel = _block(BLOCK)
+        pixel = _block(block)
         marked = tl.load(marks + pixel, pixel < pixels, other=0).to(tl.int32)
         tl.store(indices + start + tl.cumsum(marked) - 1, pixel, marked != 0)
 
 
 @triton.jit(do_not_specialize=["pulses", "samples", "bins"])
 def compress_pad(
-    history: tl.tensor, spectrum: tl.tensor, pulses: tl.int32, samples: tl.int32, bins: tl.int32
+    history: tl.tensor,
+    spectrum: tl.tensor,
+    pulses: tl.int32,
+    samples: tl.int32,
+    bins: tl.int32,
+    block: tl.constexpr = BLOCK,
 ) -> None:
-    element = _block(BLOCK)
+    element = _block(block)
     pulse = element // bins
     sample = (element - pulse * bins).to(tl.int32) + samples // 2
     sample = tl.where(sample < bins, sample, sample - bins)
@@ -318,9 +350,13 @@ def compress_pad(
 
 @triton.jit(do_not_specialize=["pulses", "bins"])
 def compress_shift(
-    transformed: tl.tensor, profiles: tl.tensor, pulses: tl.int32, bins: tl.int32
+    transformed: tl.tensor,
+    profiles: tl.tensor,
+    pulses: tl.int32,
+    bins: tl.int32,
+    block: tl.constexpr = BLOCK,
 ) -> None:
-    element = _block(BLOCK)
+    element = _block(block)
     pulse = element // bins
     source = (element - pulse * bins).to(tl.int32) - bins // 2
     source = tl.where(source < 0, source + bins, source)
@@ -336,8 +372,9 @@ def echo(
     history: tl.tensor,
     samples: tl.int64,
     scatterers: tl.int32,
+    block: tl.constexpr = ECHO_BLOCK,
 ) -> None:
-    sample = _block(ECHO_BLOCK)
+    sample = _block(block)
     inside = sample < samples
     kx = tl.load(wavenumber + 3 * sample, inside, other=0.0)
     ky = tl.load(wavenumber + 3 * sample + 1, inside, other=0.0)
@@ -345,7 +382,7 @@ def echo(
     re, im = tl.zeros_like(kx), tl.zeros_like(kx)
     for k in range(scatterers):
         at = position + 3 * k
-        phase = -TWO_PI * (kx * tl.load(at) + ky * tl.load(at + 1) + kz * tl.load(at + 2))
+        phase = -2 * math.pi * (kx * tl.load(at) + ky * tl.load(at + 1) + kz * tl.load(at + 2))
         sine, cosine = tl.sin(phase), tl.cos(phase)
         a_re, a_im = tl.load(amplitude + 2 * k), tl.load(amplitude + 2 * k + 1)
         re += a_re * cosine - a_im * sine
@@ -371,7 +408,7 @@ def backproject(
     row, column, pixel, inside = _tile(rows, columns)
     x = (column - columns // 2).to(tl.float64) * spacing
     y = (row - rows // 2).to(tl.float64) * spacing
-    sum_re, sum_im = _zero_tile(), _zero_tile()
+    sum_re, sum_im = tl.zeros(pixel.shape, tl.float32), tl.zeros(pixel.shape, tl.float32)
     profile = profiles
     for pulse in range(pulses):
         at = antenna + 3 * pulse
@@ -386,7 +423,7 @@ def backproject(
         re = near_re + fraction * (far_re - near_re)
         im = near_im + fraction * (far_im - near_im)
         turns = d * turns_per_metre
-        phase = TWO_PI * (turns - libdevice.rint(turns)).to(tl.float32)
+        phase = 2 * math.pi * (turns - libdevice.rint(turns)).to(tl.float32)
         sine, cosine = tl.sin(phase), tl.cos(phase)
         sum_re += re * cosine - im * sine
         sum_im += re * sine + im * cosine

@@ -10,12 +10,12 @@ LIGHT_SPEED = 299_792_458.0  # m/s
 LOOP_WARPS = 8
 
 
-def _blocks(count: int, block: int = gpu.BLOCK.value) -> int:
+def _blocks(count: int, block: int = gpu.BLOCK) -> int:
     return (count + block - 1) // block
 
 
 def _tiles(rows: int, columns: int) -> tuple[int, int]:
-    return _blocks(columns, gpu.TILE_COLUMNS.value), _blocks(rows, gpu.TILE_ROWS.value)
+    return _blocks(columns, gpu.TILE_COLUMNS), _blocks(rows, gpu.TILE_ROWS)
 
 
 def calibrate(slc: Tensor, gain: Tensor) -> Tensor:
@@ -50,7 +50,7 @@ def coherence(a: Tensor, b: Tensor, window: tuple[int, int]) -> Tensor:
 def despeckle(image: Tensor, iterations: int) -> Tensor:
     shape, pixels = image.shape, image.numel()
     tiles = _tiles(*shape)
-    sums = min(_blocks(pixels), gpu.BLOCK.value)  # one block holds all the partial sums
+    sums = min(_blocks(pixels), gpu.BLOCK)  # one block holds all the partial sums
     partials = image.new_empty(sums, dtype=torch.float64)
     mean, level, coefficient = partials.new_empty(1), image.new_empty(1), torch.empty_like(image)
     for _ in range(iterations):
@@ -94,7 +94,7 @@ def compress(history: Tensor, bins: int) -> Tensor:
 def echo(wavenumber: Tensor, position: Tensor, amplitude: Tensor) -> Tensor:
     samples, scatterers = wavenumber.shape[0], position.shape[0]
     history = amplitude.new_empty(samples)
-    gpu.echo[(_blocks(samples, gpu.ECHO_BLOCK.value),)](
+    gpu.echo[(_blocks(samples, gpu.ECHO_BLOCK),)](
         wavenumber,
         position,
         view_as_real(amplitude),

@@ -20,7 +20,7 @@ def describe() -> dict[str, str]:
 
 
 def upload(array: np.ndarray) -> torch.Tensor:
-    return torch.as_tensor(np.ascontiguousarray(array), device="cuda")
+    return torch.tensor(np.ascontiguousarray(array), device="cuda")
 
 
 def download(array: torch.Tensor) -> np.ndarray:
