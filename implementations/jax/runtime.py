@@ -45,7 +45,10 @@ def describe() -> dict[str, str]:
 
 
 def upload(array: np.ndarray) -> jax.Array:
-    return jax.device_put(array, may_alias=False)
+    uploaded = jax.device_put(array)
+    # On a CPU, JAX shares a NumPy array's memory if it is aligned, even with `may_alias=False`.
+    shared = platform == "cpu" and uploaded.unsafe_buffer_pointer() == array.ctypes.data
+    return uploaded.copy() if shared else uploaded
 
 
 def download(array: jax.Array) -> np.ndarray:

@@ -28,16 +28,19 @@ def _power(slc: Tensor) -> Tensor:
     return real * real + imag * imag
 
 
-def _box_sum(images: Tensor, box: tuple[int, int], zeros: tuple[int, int] = (0, 0)) -> Tensor:
-    """The sum over a box at each place where it fits, in a stack of images bordered by `zeros`."""
-    return avg_pool2d(images, box, stride=1, padding=zeros, divisor_override=1)
+def _box_sum(image: Tensor, box: tuple[int, int], zeros: tuple[int, int] = (0, 0)) -> Tensor:
+    """The sum over a box at each place where it fits, in the image bordered by `zeros`."""
+    return avg_pool2d(image[None], box, stride=1, padding=zeros, divisor_override=1)[0]
 
 
 def _sum_rotated(real: Tensor, imag: Tensor, turns: Tensor) -> Tensor:
-    """The sum of (real + i imag) exp(2 pi i turns) over the first axis."""
+    """The sum of (real + i imag) exp(2 pi i turns) over the last axis.
+
+    Over another axis, Inductor would write the terms to memory before it summed them.
+    """
     angle = 2 * math.pi * turns
     cos, sin = angle.cos(), angle.sin()
-    return torch.stack([(real * cos - imag * sin).sum(0), (real * sin + imag * cos).sum(0)], -1)
+    return torch.stack([(real * cos - imag * sin).sum(-1), (real * sin + imag * cos).sum(-1)], -1)
 
 
 def _in_bands(function: Function, rows: Tensor, row_bytes: int, *others: object) -> Tensor:
@@ -59,7 +62,9 @@ def calibrate(slc: Tensor, gain: Tensor) -> Tensor:
 
 @graph
 def _multilook(slc: Tensor, looks: tuple[int, int]) -> Tensor:
-    return avg_pool2d(_power(slc)[None], looks)[0]
+    rows, columns = slc.shape[0] // looks[0], slc.shape[1] // looks[1]
+    power = _power(slc[: rows * looks[0], : columns * looks[1]])
+    return power.view(rows, looks[0], columns, looks[1]).mean((1, 3))
 
 
 def multilook(slc: Tensor, looks: tuple[int, int]) -> Tensor:
@@ -68,12 +73,14 @@ def multilook(slc: Tensor, looks: tuple[int, int]) -> Tensor:
 
 @graph
 def _coherence(a: Tensor, b: Tensor, height: int, width: int) -> Tensor:
+    def total(image: Tensor) -> Tensor:
+        along_rows = _box_sum(image, (1, width), (0, width // 2))
+        return _box_sum(along_rows, (height, 1), (height // 2, 0))
+
     (ar, ai), (br, bi) = a.unbind(-1), b.unbind(-1)
-    products = torch.stack([ar * br + ai * bi, ai * br - ar * bi, _power(a), _power(b)])
-    along_rows = _box_sum(products, (1, width), (0, width // 2))
-    real, imag, power_a, power_b = _box_sum(along_rows, (height, 1), (height // 2, 0))
-    norm = power_a.sqrt() * power_b.sqrt()
-    return torch.where(norm > 0, (torch.hypot(real, imag) / norm).clamp(max=1), 0)
+    cross = torch.hypot(total(ar * br + ai * bi), total(ai * br - ar * bi))
+    norm = total(_power(a)).sqrt() * total(_power(b)).sqrt()
+    return torch.where(norm > 0, (cross / norm).clamp(max=1), 0)
 
 
 def coherence(a: Tensor, b: Tensor, window: tuple[int, int]) -> Tensor:
@@ -105,13 +112,12 @@ def despeckle(image: Tensor, iterations: int) -> Tensor:
 @graph
 def _exceeds(image: Tensor, cells: Tensor, guard: int, training: int, factor: float) -> Tensor:
     rows, columns = image.shape
-    bordered = pad(image[None], [guard + training] * 4)
+    bordered = pad(image, [guard + training] * 4)
     runs = _box_sum(bordered, (1, training))
-    sides = runs[..., :columns] + runs[..., -columns:]
-    whole = sides + _box_sum(bordered[..., training:-training], (1, 2 * guard + 1))
+    sides = runs[:, :columns] + runs[:, -columns:]
+    whole = sides + _box_sum(bordered[:, training:-training], (1, 2 * guard + 1))
     bars = _box_sum(whole, (training, 1))
-    left_and_right = _box_sum(sides[:, training:-training], (2 * guard + 1, 1))
-    ring = bars[0, :rows] + bars[0, -rows:] + left_and_right[0]
+    ring = bars[:rows] + bars[-rows:] + _box_sum(sides[training:-training], (2 * guard + 1, 1))
     # Multiplied out, an empty ring gives 0 > 0 and needs no special case.
     return (image * cells > factor * ring).flatten()
 
@@ -142,8 +148,8 @@ def compress(history: Tensor, bins: int) -> Tensor:
 
 @graph
 def _echo(wavenumber: Tensor, position: Tensor, amplitude: Tensor) -> Tensor:
-    (kx, ky, kz), (x, y, z) = wavenumber.unbind(1), -position.T[..., None]
-    real, imag = amplitude.T[..., None]
+    (kx, ky, kz), (x, y, z) = wavenumber.split(1, dim=1), (-position).unbind(1)
+    real, imag = amplitude.unbind(1)
     return _sum_rotated(real, imag, kx * x + ky * y + kz * z)
 
 
@@ -163,14 +169,14 @@ def _backproject(
     dr: float,
     f_ref: float,
 ) -> Tensor:
-    """The terms' axes are [pulse, row, column]."""
+    """The terms' axes are [row, column, pulse]."""
     pulses, bins, _ = profiles.shape
-    ax, ay, az = antenna.T[..., None, None]
-    d = ((x - ax) ** 2 + ((y[:, None] - ay) ** 2 + az**2)).sqrt() - reference_range[:, None, None]
-    t = d / dr + bins // 2
+    ax, ay, az = antenna.unbind(1)
+    d = ((x[:, None] - ax) ** 2 + ((y[:, None, None] - ay) ** 2 + az**2)).sqrt() - reference_range
+    t = d * (1 / dr) + bins // 2
     inside = (t >= 0) & (t < bins - 1)
     index = t.long().clamp(0, bins - 2)
-    pulse = torch.arange(pulses, device=t.device)[:, None, None]
+    pulse = torch.arange(pulses, device=t.device)
     following, fraction = index + 1, (t - index).float()
     real, imag = (
         torch.where(inside, part[pulse, index].lerp(part[pulse, following], fraction), 0)

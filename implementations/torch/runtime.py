@@ -8,6 +8,8 @@ import numpy as np
 import torch
 
 RECOMPILE_LIMIT = 10_000  # each shape counts as one, and the default is 8
+# Inductor unrolls a sum of under 8 terms, and can then no longer fuse it with what makes the terms.
+OPTIONS = {"unroll_reductions_threshold": 1}
 
 device = torch.device("cpu")
 _compiled = False
@@ -28,7 +30,9 @@ def graph(function: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
 
     @cache
     def chosen() -> Any:
-        return torch.compile(function, fullgraph=True, dynamic=False) if _compiled else function
+        if not _compiled:
+            return function
+        return torch.compile(function, fullgraph=True, dynamic=False, options=OPTIONS)
 
     return lambda *arguments: chosen()(*arguments)
 
