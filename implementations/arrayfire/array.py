@@ -84,11 +84,14 @@ def prepare_coherence(shapes: Shapes, window: tuple[int, int]) -> Function:
     total = _window_sum(shapes[0][0], _ones(window[1]), _ones(window[0]))
 
     def coherence(a: af.Array, b: af.Array) -> af.Array:
-        cross = total(step(a * af.conjg(b)))
+        product = step(a * af.conjg(b))
+        # OpenCL's separable convolution loses the imaginary part of a complex image.
+        real = total(step(af.real(product)))
+        imaginary = total(step(af.imag(product)))
         power_a = total(_power(a))
         power_b = total(_power(b))
         norm = step(af.sqrt(power_a) * af.sqrt(power_b))
-        ratio = step(af.abs(cross) / norm)
+        ratio = step(af.hypot(real, imaginary) / norm)
         return step(af.select(norm > 0.0, af.minof(ratio, 1.0), 0.0))
 
     return coherence

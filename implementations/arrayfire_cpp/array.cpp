@@ -77,11 +77,14 @@ extern "C" Function prepare_coherence(const Shapes& shapes, const Parameters& pa
   const auto total = window_sum(shapes[0][0], ones(width), ones(height));
   return [=](const Inputs& in) {
     const Array &a = in[0], &b = in[1];
-    const Array cross = total(step(a * af::conjg(b)));
+    const Array product = step(a * af::conjg(b));
+    // OpenCL's separable convolution loses the imaginary part of a complex image.
+    const Array real = total(step(af::real(product)));
+    const Array imaginary = total(step(af::imag(product)));
     const Array power_a = total(power_of(a));
     const Array power_b = total(power_of(b));
     const Array norm = step(af::sqrt(power_a) * af::sqrt(power_b));
-    const Array ratio = step(af::abs(cross) / norm);
+    const Array ratio = step(af::hypot(real, imaginary) / norm);
     return step(af::select(norm > 0.0, af::min(ratio, 1.0), 0.0));
   };
 }
