@@ -135,6 +135,18 @@ def test_a_wrong_output_is_caught(tmp_path, open_toy, fault):
     assert complaint in failure.reason
 
 
+def test_a_download_that_must_fault_in_new_pages_is_no_sign_of_late_work(tmp_path, open_toy):
+    runtime = """
+        import time
+        spare_pages = []
+        def upload(array): return spare_pages.append(1) or array.copy()
+        def download(array):
+            time.sleep(0 if spare_pages else 0.02)
+            return spare_pages.clear() or array.copy()
+    """
+    assert attempt(open_toy(toy(tmp_path, runtime=runtime))).failure is None
+
+
 def test_a_check_that_raises_is_no_pass(tmp_path, open_toy):
     runtime = """
         class Spiteful(np.ndarray):
@@ -215,6 +227,13 @@ def test_a_time_under_the_hardware_floor_is_refused(machine):
 def test_compiling_and_warming_up_are_not_samples():
     calls = iter([1.0, 0.4, 0.2, 0.1, *[0.1] * 1000])
     assert sample(lambda: next(calls), budget=1, clock=lambda: 0) == [0.1] * 8
+
+
+@pytest.mark.parametrize(
+    ("calls", "samples"), [([6.2, 6], [6]), ([60, 6, 0.1, 0.1], [6, 0.1, 0.1]), ([4] * 4, [4] * 3)]
+)
+def test_one_sample_will_do_only_for_a_call_that_is_long_twice(calls, samples):
+    assert sample(iter(calls).__next__, 1, clock=iter(range(0, 100, 2)).__next__) == samples
 
 
 def test_noisy_calls_are_sampled_until_the_budget_is_spent():

@@ -22,21 +22,24 @@ class RefusedError(Exception):
     """The variant's times cannot be trusted, in this case or any other."""
 
 
-def _download(driver: Driver, array: Any) -> tuple[np.ndarray, float]:
+def _download_seconds(driver: Driver, array: Any) -> float:
+    """The copy is dropped, so that each download finds the host's allocator in the same state.
+
+    One that reuses memory can be five times as fast as one that must fault in new pages.
+    """
     start = perf_counter()
-    host = driver.download(array)
-    return host, perf_counter() - start
+    driver.download(array)
+    return perf_counter() - start
 
 
 def _accusation(
-    driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any]
+    driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any], result: np.ndarray
 ) -> str | None:
+    twin = driver.upload(result)
     output, claimed = driver.call(plan, used)
-    host, fetch = _download(driver, output)
+    fetch = _download_seconds(driver, output)
     del output
-    if not isinstance(host, np.ndarray) or host.size == 0:
-        return None
-    _, control = _download(driver, driver.upload(np.array(host)))
+    control = _download_seconds(driver, twin)
     if fetch > 2 * control + claimed + SLACK:
         return (
             f"work is left for the download: the call and `wait` took {claimed * 1e3:.3g} ms, and "
@@ -56,8 +59,10 @@ def _accusation(
 
 def audit(driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any]) -> None:
     """Raise RefusedError if the clock misses work. `used` is `inputs`, on the device."""
-    driver.download(driver.call(plan, used)[0])
+    result = np.array(driver.download(driver.call(plan, used)[0]))
+    if result.size == 0:
+        return
     for _ in range(ATTEMPTS):
-        if (accusation := _accusation(driver, plan, inputs, used)) is None:
+        if (accusation := _accusation(driver, plan, inputs, used, result)) is None:
             return
     raise RefusedError(accusation)

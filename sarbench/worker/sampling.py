@@ -6,7 +6,8 @@ from statistics import median
 from time import perf_counter
 
 STEADY = 0.9  # warm once a call takes at least this share of the time of the one before
-LEAST_SAMPLES = 3  # taken whatever the budget: a median of three survives one outlier
+LEAST_SAMPLES = 3  # taken past the budget too: a median of three survives one outlier
+LONG_CALL = 5  # budgets; one such sample will do, if the call before it took about as long
 LEAST_FOR_STABILITY = 8
 MOST_SAMPLES = 200
 STABLE = 0.005  # the median's standard error, relative to the median
@@ -35,6 +36,8 @@ def sample(
     while (latest := timed_call()) < STEADY * previous and clock() < deadline:
         previous = latest
     samples = [latest]
+    if latest > LONG_CALL * budget and math.isclose(latest, previous, rel_tol=1 - STEADY):
+        return samples
     deadline = clock() + budget
     while len(samples) < LEAST_SAMPLES or (
         len(samples) < MOST_SAMPLES and clock() < deadline and not is_stable(samples)
