@@ -11,7 +11,7 @@ Function = Callable[..., cp.ndarray]
 
 LIGHT_SPEED = 299_792_458.0  # m/s
 POWER_FLOOR = 1e-30
-TERMS_AT_ONCE = 1 << 24  # keeps `echo`'s temporaries to a few hundred megabytes
+TERMS_AT_ONCE = 1 << 24  # keeps each temporary of the all-pairs problems to 128 MB
 
 
 def _power(slc: cp.ndarray) -> cp.ndarray:
@@ -105,21 +105,28 @@ def prepare_backproject(
 ) -> Function:
     pulses, bins = shapes[0]
     y, x = ((cp.arange(n, dtype=cp.float64) - n // 2) * spacing for n in shape)
+    step = min(pulses, max(1, TERMS_AT_ONCE // (shape[0] * shape[1])))
+    starts = (cp.arange(step, dtype=cp.int32) * bins)[:, None, None]
 
-    def backproject(
-        profiles: cp.ndarray, antenna: cp.ndarray, reference_range: cp.ndarray
-    ) -> cp.ndarray:
+    def terms(profiles: cp.ndarray, antenna: cp.ndarray, reference_range: cp.ndarray) -> cp.ndarray:
+        """The axes are [pulse, row, column]."""
+        ax, ay, az = antenna.T[:, :, None, None]
+        distance = cp.sqrt((x - ax) ** 2 + ((y[:, None] - ay) ** 2 + az**2))
+        d = distance - reference_range[:, None, None]
+        t = d * (1 / dr) + bins // 2
+        whole = t.astype(cp.int32)
+        index = whole + starts[: len(profiles)]
+        near, far = profiles.take(index), profiles.take(index + 1)  # out of bounds, they wrap
+        sample = near + (t - whole).astype(cp.float32) * (far - near)
+        turns = d * (2 * f_ref / LIGHT_SPEED)
+        phasor = cp.exp(2j * cp.pi * (turns - cp.rint(turns)).astype(cp.float32))
+        return cp.where((t >= 0) & (t < bins - 1), sample * phasor, 0)
+
+    def backproject(*by_pulse: cp.ndarray) -> cp.ndarray:
         image = cp.zeros(shape, cp.complex64)
-        for pulse in range(pulses):
-            profile, (ax, ay, az) = profiles[pulse], antenna[pulse]
-            d = cp.sqrt((x - ax) ** 2 + ((y[:, None] - ay) ** 2 + az**2)) - reference_range[pulse]
-            t = d * (1 / dr) + bins // 2
-            index = t.astype(cp.int32)
-            near, far = profile[index], profile[index + 1]  # an index out of bounds wraps around
-            sample = near + (t - index).astype(cp.float32) * (far - near)
-            turns = d * (2 * f_ref / LIGHT_SPEED)
-            phasor = cp.exp(2j * cp.pi * (turns - cp.rint(turns)).astype(cp.float32))
-            image += cp.where((t >= 0) & (t < bins - 1), sample * phasor, 0)
+        for first in range(0, pulses, step):
+            batch = terms(*(array[first : first + step] for array in by_pulse))
+            image += batch.sum(axis=0) if step > 1 else batch[0]
         return image
 
     return backproject
