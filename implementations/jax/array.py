@@ -128,7 +128,7 @@ def detect(image: Array, guard: int, training: int, factor: float) -> Array:
 def compress(history: Array, bins: int) -> Array:
     pulses, samples = history.shape
     gap = jnp.zeros((pulses, bins - samples), jnp.complex64)
-    spectrum = jnp.hstack([history[:, samples // 2 :], gap, history[:, : samples // 2]])
+    spectrum = jnp.concatenate([history[:, samples // 2 :], gap, history[:, : samples // 2]], 1)
     return jnp.fft.fftshift(jnp.fft.ifft(spectrum, norm="forward"), axes=1)
 
 

@@ -48,7 +48,7 @@ def upload(array: np.ndarray) -> jax.Array:
     uploaded = jax.device_put(array)
     # On a CPU, JAX shares a NumPy array's memory if it is aligned, even with `may_alias=False`.
     shared = platform == "cpu" and uploaded.unsafe_buffer_pointer() == array.ctypes.data
-    return uploaded.copy() if shared else uploaded
+    return jax.device_put(array.copy()) if shared else uploaded
 
 
 def download(array: jax.Array) -> np.ndarray:
