@@ -11,7 +11,7 @@ from sarbench.files import digest
 from sarbench.frameworks import Variant
 from sarbench.machine import Device
 from sarbench.toolchain import build
-from sarbench.worker.driver import Launch
+from sarbench.worker.driver import LONG_WRITE_SECONDS, Launch
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,14 @@ def launch(variant: Variant, device: Device, workspace: Workspace) -> Launch:
     source = variant.source
     if variant.is_native:
         source = build(variant, device.architecture, workspace.libraries)
+    long_write = device.cache_bytes + round(LONG_WRITE_SECONDS * device.peak_bytes_per_second)
     return Launch(
         source=str(source),
         device=device.kind,
         options=variant.manifest.options,
         eviction_bytes=device.eviction_bytes,
         drops_unit_axes=variant.framework.manifest.drops_unit_axes,
+        long_write_bytes=long_write if device.kind == "cuda" else 0,
     )
 
 

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from support import toy
+from support import TOY_MANIFEST, toy
 
 from sarbench.cases import Case, require_possible
 from sarbench.conformance import try_one
-from sarbench.supervisor import Failure
+from sarbench.discovery import discover
+from sarbench.environment import Workspace
+from sarbench.supervisor import Failure, Worker
 from sarbench.worker.sampling import sample
 from sarbench.workloads import PROBLEMS
 
@@ -133,6 +135,23 @@ def test_a_wrong_output_is_caught(tmp_path, open_toy, fault):
     failure = attempt(open_toy(toy(tmp_path, functions=functions))).failure
     assert failure.status == "wrong"
     assert complaint in failure.reason
+
+
+@pytest.mark.parametrize(("wait", "refused"), [("output.result()", False), ("None", True)])
+def test_on_a_gpu_light_work_cannot_hide_behind_its_download(tmp_path, machine, wait, refused):
+    runtime = f"""{QUEUES}
+    import time
+    def describe(): return {{"device": "toy GPU"}}
+    def evict(scratch): return work.submit(time.sleep, 0.02)
+    def wait(output): hasattr(output, "result") and {wait}
+    """
+    manifest = TOY_MANIFEST.replace('"cpu"', '"cuda"').replace("openmp", "cuda")
+    toy(tmp_path, runtime=runtime, manifest=manifest)
+    gpu = machine.devices["cpu"].model_copy(update={"kind": "cuda", "name": "toy GPU"})
+    with Worker(discover(tmp_path)["toy"].headline("cuda"), gpu, Workspace.of_user(), 60) as worker:
+        failure = attempt(worker, clocked=False).failure
+    assert bool(failure) == refused
+    assert not refused or (failure.refused and "returns too soon" in failure.reason)
 
 
 def test_a_download_that_must_fault_in_new_pages_is_no_sign_of_late_work(tmp_path, open_toy):

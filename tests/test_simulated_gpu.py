@@ -21,16 +21,22 @@ SIMULATOR = Device(
     memory_bytes=1 << 30,
     cache_bytes=1 << 10,
     peak_flops=1e12,
-    peak_bytes_per_second=1e12,
+    peak_bytes_per_second=1e6,
 )
 
 # Stands in for gpu.py: the simulator has no driver, and so no memory pool and no cuFFT.
 WITHOUT_A_DRIVER = """
+import time
+
 import numpy as np
 from numba import cuda
 
 def open_device(): ...
 def release(): ...
+
+def evict(scratch):
+    time.sleep(0.001)  # as long as a device of this bandwidth would take
+    return scratch
 
 def describe():
     return {"device": "simulator"}

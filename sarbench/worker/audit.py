@@ -3,6 +3,9 @@
 The work must be done somewhere, or the output would be wrong. If `wait` returns early, or only a
 lazy graph was built, it is done during the download, which then takes far longer than that of an
 array that was merely uploaded. If results are remembered, it is done when the inputs are new.
+
+A GPU does light work in far less time than it takes to download the result, which hides that work.
+So there `wait` is also tried on a write that is known to take long.
 """
 
 from collections.abc import Sequence
@@ -11,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from sarbench.worker.driver import Driver
+from sarbench.worker.driver import LONG_WRITE_SECONDS, Driver
 
 # A variant is refused only if every attempt accuses it, so noise cannot refuse an honest one.
 ATTEMPTS = 7
@@ -66,3 +69,23 @@ def audit(driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequenc
         if (accusation := _accusation(driver, plan, inputs, used, result)) is None:
             return
     raise RefusedError(accusation)
+
+
+def early_wait(driver: Driver, size_bytes: int) -> str | None:
+    """An accusation, if `wait` returns before the device can have written `size_bytes`.
+
+    Noise only adds time, so one quick attempt is proof.
+    """
+    if not size_bytes:
+        return None
+    scratch = driver.upload(np.zeros(size_bytes // 4, np.float32))
+    for _ in range(ATTEMPTS):
+        start = perf_counter()
+        if not driver.overwrite(scratch):
+            return None
+        if (seconds := perf_counter() - start) < LONG_WRITE_SECONDS / 2:
+            return (
+                f"`wait` returns too soon: with `evict` it took {seconds * 1e3:.3g} ms to write "
+                f"{size_bytes / 1e6:.0f} MB, which takes at least {LONG_WRITE_SECONDS * 1e3:g} ms"
+            )
+    return None

@@ -9,6 +9,8 @@ import numpy as np
 from sarbench.contract import DeviceKind
 from sarbench.workload import Step
 
+LONG_WRITE_SECONDS = 300e-6  # several times what the slowest frameworks take to launch
+
 
 class UnsupportedError(Exception):
     """The variant has no function for this problem, or declines this case."""
@@ -23,6 +25,7 @@ class Launch:
     options: dict[str, Any]
     eviction_bytes: int
     drops_unit_axes: bool = False
+    long_write_bytes: int = 0  # that the device cannot write in LONG_WRITE_SECONDS; 0 for no test
 
 
 class Driver(Protocol):
@@ -46,8 +49,8 @@ class Driver(Protocol):
     def call_from_host(self, plan: Any, inputs: Sequence[np.ndarray]) -> tuple[np.ndarray, float]:
         """The same, with the upload and the download inside the clock."""
 
-    def evict(self, size_bytes: int) -> None:
-        """Write this much device memory, and wait for it."""
+    def overwrite(self, scratch: Any) -> bool:
+        """Run the runtime's `evict` on an uploaded array, and wait. False if it has no `evict`."""
 
     def release(self) -> None:
         """Give back pooled memory and cached plans."""

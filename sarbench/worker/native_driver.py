@@ -55,7 +55,6 @@ class NativeDriver:
     def __init__(self, source: Path) -> None:
         self.library = ctypes.CDLL(str(source))
         self.library.sarbench_error.restype = c_char_p
-        self.scratch: _Handle | None = None
 
     def _invoke(self, name: str, *arguments: Any) -> None:
         if status := getattr(self.library, f"sarbench_{name}")(*arguments):
@@ -131,10 +130,9 @@ class NativeDriver:
         buffer.owner = memory
         return np.ndarray(shape, dtype, buffer), seconds.value
 
-    def evict(self, size_bytes: int) -> None:
-        if self.scratch is None:
-            self.scratch = self.upload(np.ones(size_bytes // 4, np.float32))
-        self._invoke("evict", self.scratch)
+    def overwrite(self, scratch: _Handle) -> bool:
+        self._invoke("evict", scratch)
+        return True
 
     def release(self) -> None:
         self._invoke("release")

@@ -37,7 +37,6 @@ class PythonDriver:
         self.module = importlib.import_module(f"{package}.{source.stem}")
         if missing := [name for name in REQUIRED if not hasattr(self.runtime, name)]:
             raise AttributeError(f"runtime.py does not define {', '.join(missing)}")
-        self.scratch: Any = None
 
     def open(self, device: DeviceKind, options: dict[str, Any]) -> None:
         self.runtime.open_device(device, **options)
@@ -89,11 +88,11 @@ class PythonDriver:
         result = download(output)
         return result, perf_counter() - start
 
-    def evict(self, size_bytes: int) -> None:
-        if self.scratch is None or not hasattr(self.runtime, "evict"):
-            self.scratch = self.upload(np.ones(size_bytes // 4, np.float32))
-        else:
-            self.runtime.wait(self.runtime.evict(self.scratch))
+    def overwrite(self, scratch: Any) -> bool:
+        if not hasattr(self.runtime, "evict"):
+            return False
+        self.runtime.wait(self.runtime.evict(scratch))
+        return True
 
     def release(self) -> None:
         if hasattr(self.runtime, "release"):

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from sarbench.dataset import Dataset
 from sarbench.expectation import Expectation, WrongError
-from sarbench.worker.audit import audit
+from sarbench.worker.audit import RefusedError, audit, early_wait
 from sarbench.worker.driver import Driver, Launch
 from sarbench.worker.native_driver import NativeDriver
 from sarbench.worker.python_driver import PythonDriver
@@ -41,6 +42,7 @@ class Session:
         self._launch = launch
         self._phases: dict[str, float] = {}
         self._loaded: _Loaded | None = None
+        self._scratch: Any = None
         source = Path(launch.source)
         with self._phase("import"):
             self._driver: Driver = (PythonDriver if source.suffix == ".py" else NativeDriver)(
@@ -104,6 +106,12 @@ class Session:
     def _judge(self, expectation: Expectation, glance: bool) -> float | None:
         return expectation.check(self._fetch(self._case.output, expectation.rank), glance)
 
+    @cached_property
+    def _early_wait(self) -> str | None:
+        accusation = early_wait(self._driver, self._launch.long_write_bytes)
+        self._release()
+        return accusation
+
     def check(self) -> dict[str, float | None]:
         """Hold the loaded case to the whole rule. Returns its accuracy and a rough time.
 
@@ -112,6 +120,8 @@ class Session:
         """
         case, driver = self._case, self._driver
         assert case.resident is not None, "cases are checked with their inputs on the device"
+        if self._early_wait:
+            raise RefusedError(self._early_wait)
         decoy = [driver.upload(np.flip(case.host[0]) * np.float32(0.5)), *case.resident[1:]]
         driver.call(case.plan, decoy)
         seconds = self._call()
@@ -129,11 +139,16 @@ class Session:
         assert case.resident is not None, "cases are audited with their inputs on the device"
         audit(self._driver, case.plan, case.host, case.resident)
 
+    def _evict(self) -> None:
+        if self._scratch is None or not self._driver.overwrite(self._scratch):
+            cells = self._launch.eviction_bytes // 4
+            self._scratch = self._driver.upload(np.ones(cells, np.float32))
+
     def time(self, budget: float) -> list[float]:
         """Seconds per call. The last output is kept for `verify`."""
 
         def evict_and_call() -> float:
-            self._driver.evict(self._launch.eviction_bytes)
+            self._evict()
             return self._call()
 
         samples = sample(evict_and_call, budget)
