@@ -190,7 +190,7 @@ extern "C" Function prepare_compress(const Shapes& shapes, const Parameters& par
   return [=](const Inputs& in) {
     const Array padded = af::pad(in[0], {0, 0, 0, 0}, {bins - samples, 0, 0, 0}, AF_PAD_ZERO);
     Array spectrum = step(af::shift(padded, -(samples / 2)));
-    af::ifftInPlace(spectrum, 1.0);
+    af::ifftInPlace(spectrum, bins);  // unlike Python's, this factor is divided by the length
     return step(af::shift(spectrum, bins / 2));
   };
 }
