@@ -16,7 +16,7 @@ Function = Callable[..., af.Array]
 
 LIGHT_SPEED = 299_792_458.0  # m/s
 POWER_FLOOR = 1e-30
-TERMS_AT_ONCE = 1 << 25  # keeps each temporary of the all-pairs problems to 256 MB
+TERMS_AT_ONCE = 1 << 25  # keeps the all-pairs temporaries to 256 MB each
 SEPARABLE_TAPS = 31  # the longest filter of the separable convolution
 SPATIAL_TAPS = 129  # and of the one-dimensional one
 CLFFT_RADICES = 2, 3, 5, 7, 11, 13

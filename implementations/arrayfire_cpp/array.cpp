@@ -12,7 +12,7 @@ using Inputs = std::vector<Array>;
 
 constexpr double LIGHT_SPEED = 299792458.0;  // m/s
 constexpr double POWER_FLOOR = 1e-30;
-constexpr dim_t TERMS_AT_ONCE = 1 << 25;  // keeps each temporary of the all-pairs problems to 256 MB
+constexpr dim_t TERMS_AT_ONCE = 1 << 25;  // keeps the all-pairs temporaries to 256 MB each
 constexpr dim_t SEPARABLE_TAPS = 31;      // the longest filter of the separable convolution
 constexpr dim_t SPATIAL_TAPS = 129;       // and of the one-dimensional one
 constexpr int CLFFT_RADICES[] = {2, 3, 5, 7, 11, 13};

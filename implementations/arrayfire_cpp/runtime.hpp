@@ -14,7 +14,7 @@ using Array = af::array;
 namespace runtime {
 
 constexpr int CL_CPU = 2, CL_GPU = 4;
-constexpr size_t FFT_PLANS = 5;                        // ArrayFire's default
+constexpr size_t FFT_PLANS = 5;                      // ArrayFire's default
 constexpr af::dtype TYPES[] = {f32, f64, c32, s64};  // in the order of sarbench::Dtype
 
 static bool eager = false;
