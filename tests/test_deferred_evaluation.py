@@ -35,7 +35,7 @@ COMPLAINTS = {"cpu": "left for the download", "cuda": "returns too soon"}
 
 
 def copy_of(framework, parent, broken):
-    """Native code keeps only the problem that is tried, as VexCL is slow to compile."""
+    """As VexCL is slow to compile, host code keeps only one problem and is not optimised."""
     folder = shutil.copytree(framework.folder, parent / framework.name)
     problem, file, sound, faulty = FAULTS[framework.name]
     for path in folder.glob("*.cpp"):
@@ -44,7 +44,9 @@ def copy_of(framework, parent, broken):
     source = (folder / file).read_text()
     assert source.count(sound) == 1
     (folder / file).write_text(source.replace(sound, faulty) if broken else source)
-    return framework.model_copy(update={"folder": folder})
+    manifest = framework.manifest.model_copy(deep=True)
+    manifest.build.flags.append("-O0")
+    return framework.model_copy(update={"folder": folder, "manifest": manifest})
 
 
 @pytest.fixture(scope="module")
