@@ -98,7 +98,8 @@ def draw_picture(picture: Picture) -> Figure:
         extent=picture.extent,
         aspect="auto" if stretched else "equal",
     )
-    axes.scatter(*picture.marks.T, s=60, facecolors="none", edgecolors="#e69f00")
+    x, y = picture.marks.T
+    axes.scatter(x, y, s=60, facecolors="none", edgecolors="#e69f00")
     axes.set(title=picture.title, xlabel=picture.axes[0], ylabel=picture.axes[1])
     figure.colorbar(shown, label=picture.unit)
     return figure

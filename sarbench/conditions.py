@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from typing import Any
 
 import pynvml
 
@@ -28,7 +29,7 @@ def _handle(device: Device) -> object:
 
 def read_conditions(device: Device) -> Conditions:
     """What NVML will tell of a GPU, which varies with the card and the container."""
-    readings = {}
+    readings: dict[str, Any] = {}
     if device.uuid:
         with suppress(pynvml.NVMLError):
             gpu = _handle(device)

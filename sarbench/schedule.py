@@ -55,7 +55,7 @@ class Schedule:
     @cached_property
     def places(self) -> dict[str, tuple[Job, int]]:
         """Each record's job and round, in the order in which they are to be made."""
-        places = {}
+        places: dict[str, tuple[Job, int]] = {}
         for number in range(self.run.rounds + 1):
             jobs = sorted(self.run.runnable, key=lambda job: job.framework)
             random.Random(f"{self.run.seed} {number}").shuffle(jobs)

@@ -90,7 +90,7 @@ def detect(image: np.ndarray, guard: int, training: int, factor: float) -> np.nd
 
 def compress(history: np.ndarray, bins: int) -> np.ndarray:
     pulses, samples = history.shape
-    spectrum = np.zeros((pulses, bins), np.complex64)
+    spectrum: np.ndarray = np.zeros((pulses, bins), np.complex64)
     spectrum[:, : samples - samples // 2] = history[:, samples // 2 :]
     spectrum[:, bins - samples // 2 :] = history[:, : samples // 2]
     return np.fft.fftshift(np.fft.ifft(spectrum, norm="forward", out=spectrum), axes=1)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -61,9 +62,7 @@ class Round:
             conditions.append(read_conditions(self.device))
         for case, mode in cold:
             for label in self._entrants(case, mode):
-                self._keep(
-                    label, case, mode, _attempt(lambda v, c=case: self._time_cold(v, c), label)
-                )
+                self._keep(label, case, mode, _attempt(partial(self._time_cold, case=case), label))
             progress.advance()
         Record(
             started=started,
