@@ -18,6 +18,7 @@ Style = dict[str, object]
 THEME = {**sns.axes_style("whitegrid"), "text.parse_math": False, "figure.dpi": 110}
 MARKERS = "osD^vPX<>hp"  # a prime number of them, so that colour and marker repeat out of step
 LINES = ("-", "--", ":")
+BASELINE: Style = {"color": "black", "marker": ".", "zorder": 3}  # on top: many lines hug it
 PANEL_INCHES = 3.7, 3.0
 COLUMNS = 3
 ELONGATED = 6  # a picture this many times longer than wide is stretched to fit
@@ -40,7 +41,7 @@ def styles(frameworks: Iterable[str]) -> dict[str, Style]:
 def draw_sweep(rows: pd.DataFrame, along: str, by_framework: dict[str, Style]) -> Figure:
     """A panel for each problem: time against `size` or `intensity`, with intervals as bands."""
     looks = {
-        row.label: by_framework[row.framework] if row.parent else {"color": "black", "marker": "."}
+        row.label: by_framework[row.framework] if row.parent else BASELINE
         for row in rows.drop_duplicates("label").itertuples()
     }
     problems = rows.groupby("problem", sort=False)
@@ -73,7 +74,7 @@ def draw_sweep(rows: pd.DataFrame, along: str, by_framework: dict[str, Style]) -
         )
         axes.xaxis.set_minor_locator(NullLocator())
         axes.yaxis.set_major_formatter(EngFormatter("s"))
-        few_decades = panel["seconds"].max() < 5 * panel["seconds"].min()
+        few_decades = panel["seconds"].max() < 30 * panel["seconds"].min()
         axes.yaxis.set_minor_formatter(EngFormatter("s") if few_decades else NullFormatter())
         axes.yaxis.set_minor_locator(mpl.ticker.LogLocator(subs=(2, 5)))
     handles = [Line2D([], [], **look) for look in looks.values()]  # type: ignore[arg-type]

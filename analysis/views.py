@@ -22,8 +22,10 @@ def sweep(table: pd.DataFrame, along: str) -> pd.DataFrame:
     """Resident times of the headline variants and the baseline, over `size` or `intensity`."""
     rows = timed(table, "resident")
     leading = rows["headline"] | (rows["parent"] == "")
-    has_axis = (rows["knob"] != "") | (along == "size")
-    return rows[leading & has_axis & rows["sweep"].str.contains(along)]
+    rows = rows[leading & rows["sweep"].str.contains(along)]
+    if along == "size":
+        return rows
+    return rows[rows.groupby("problem")["intensity"].transform("nunique") > 1]
 
 
 def correctness(table: pd.DataFrame) -> pd.DataFrame:
