@@ -98,6 +98,8 @@ class Config(Model):
     preset: str = "standard"
     frameworks: Names = Field(default_factory=list)
     """Empty means all. A device's baseline always runs."""
+    leave_out: Names = Field(default_factory=list)
+    """Variants that are not run, such as one that another shard has."""
     problems: Names = Field(default_factory=list)
     modes: list[Mode] = Field(default=list(MODES), min_length=1)
     device: Annotated[DeviceChoice, BeforeValidator(_device)] = "auto"

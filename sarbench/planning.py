@@ -17,7 +17,7 @@ from sarbench.contract import DeviceKind
 from sarbench.discovery import Frameworks, baseline, discover
 from sarbench.errors import UserError, choose
 from sarbench.files import digest, source_digest
-from sarbench.frameworks import Framework
+from sarbench.frameworks import Framework, Variant
 from sarbench.machine import Machine, probe
 from sarbench.paths import PACKAGE
 from sarbench.plan import WORK_FOLDER, Plan
@@ -71,6 +71,19 @@ def _place(config: Config, frameworks: Frameworks, machine: Machine) -> dict[str
     return baselines | placed
 
 
+def _entrants(framework: Framework, kind: DeviceKind, config: Config) -> list[Variant]:
+    kept = []
+    for variant in framework.variants(kind):
+        if variant.label not in config.leave_out:
+            kept.append(variant)
+        elif variant.is_headline or variant.is_baseline:
+            raise UserError(
+                f"`leave_out` names {variant.label}, which stands for {framework.name}: "
+                "choose frameworks with `frameworks`"
+            )
+    return kept
+
+
 def _entries(
     framework: Framework, kind: DeviceKind, cases: Cases, preset: Preset, config: Config
 ) -> dict[str, Entry]:
@@ -83,7 +96,7 @@ def _entries(
             source=variant_digest(variant),
             files=list(variant_files(variant)),
         )
-        for variant in framework.variants(kind)
+        for variant in _entrants(framework, kind, config)
     }
 
 
@@ -124,11 +137,14 @@ def _sources(frameworks: Iterable[Framework]) -> dict[Path, str]:
     return {root: source_digest(root) for root in (*own, *harness, *GENERATOR_ROOTS)}
 
 
+def _labels(frameworks: Frameworks) -> list[str]:
+    return [f"{f.name}/{name}" for f in frameworks.values() for name in f.manifest.variants]
+
+
 def require_known_names(config: Config, frameworks: Frameworks) -> None:
     _chosen("problem", config.problems, PROBLEMS)
     _chosen("framework", config.frameworks, frameworks)
-    labels = [f"{f.name}/{name}" for f in frameworks.values() for name in f.manifest.variants]
-    _chosen("variant", config.twins, labels)
+    _chosen("variant", [*config.twins, *config.leave_out], _labels(frameworks))
     choose("preset", config.preset, config.presets)
 
 
@@ -145,6 +161,8 @@ def draft_plan(config: Config, frameworks: Frameworks | None = None) -> Plan:
     problems = _chosen("problem", config.problems, PROBLEMS)
     frameworks = frameworks or discover(config.implementations, config.interpreters)
     require_known_names(config, frameworks)
+    left_out = [choose("variant", label, _labels(frameworks)) for label in config.leave_out]
+    config = config.model_copy(update={"leave_out": left_out})
     machine = probe()
     run_id = provenance.run_id(config.out, machine)
     real = real_trials(config.data) if config.data else []
