@@ -76,11 +76,10 @@ def _entrants(framework: Framework, kind: DeviceKind, config: Config) -> list[Va
     for variant in framework.variants(kind):
         if variant.label not in config.leave_out:
             kept.append(variant)
-        elif variant.is_headline or variant.is_baseline:
-            raise UserError(
-                f"`leave_out` names {variant.label}, which stands for {framework.name}: "
-                "choose frameworks with `frameworks`"
-            )
+        elif variant.is_baseline:
+            raise UserError(f"`leave_out` names {variant.label}, which every ratio is taken over")
+    if not kept:
+        raise UserError(f"`leave_out` names all of {framework.name}: use `frameworks` for that")
     return kept
 
 

@@ -20,14 +20,16 @@ def test_lists_and_letter_case_are_forgiven(tmp_path):
     assert [job.framework for job in clean.run.jobs] == ["openmp", "numpy"]
 
 
-def test_a_variant_can_be_left_out_but_not_a_headline(tmp_path):
+def test_a_variant_can_be_left_out_but_not_a_baseline_or_a_whole_framework(tmp_path):
     def variants(**keys):
         return list(plan_for(tmp_path, frameworks="pyopencl", **keys).run.jobs[1].variants)
 
     assert variants() == ["pyopencl/raw", "pyopencl/array"]
     assert variants(leave_out="PyOpenCL/Array") == ["pyopencl/raw"]
-    with pytest.raises(UserError, match="names pyopencl/raw, which stands for pyopencl"):
-        variants(leave_out="pyopencl/raw")
+    with pytest.raises(UserError, match="names openmp/plain, which every ratio"):
+        variants(leave_out="openmp/plain")
+    with pytest.raises(UserError, match="names all of pyopencl"):
+        variants(leave_out="pyopencl/raw, pyopencl/array")
 
 
 def test_keys_take_any_letter_case_and_numbers_may_be_a_comma_list():

@@ -14,6 +14,8 @@ def take_picture(plan: Plan) -> None:
     assert plan.run.picture is not None
     job, trial = plan.run.jobs[0], showcase(plan.data)
     label = plan.frameworks[job.framework].headline(job.device).label
+    if label not in job.variants:  # it was left out
+        label = job.baseline
     try:
         with plan.worker(label, job.device) as worker:
             output = apply_once(worker, PROBLEMS[PICTURED], trial, plan.workspace.root)
