@@ -1,0 +1,35 @@
+"""Facts about the optimisation study."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sarbench.analysis import guideline, views, wording
+from sarbench.analysis.optimisations import LOSES, NEEDED, Ladder
+from sarbench.analysis.paper.scope import Facts
+
+KINDS = {"cuda": "GPU", "cpu": "CPU"}
+GAP = "\N{EN DASH}"
+
+
+def _cell(row: Any) -> Facts:
+    gain = "" if pd.isna(row.gain) else f"{wording.number(row.gain)} / "
+    loss = wording.number(row.loss) if row.used and pd.notna(row.loss) else GAP
+    return {"text": gain + loss, "strong": row.verdict in (NEEDED, LOSES)}
+
+
+def ladder(folder: Path) -> Facts | None:
+    if not (study := Ladder.within(folder)):
+        return None
+    advice = study.guideline
+    problems = advice.groupby("device_kind", sort=False)["problem"].unique()
+    return {
+        "sentences": [text for own in guideline.sentences(study).values() for text in own],
+        "stale": views.stale(study.table),
+        "devices": [{"kind": KINDS[kind], "problems": list(own)} for kind, own in problems.items()],
+        "rows": [
+            {"name": wording.spaced(name), "cells": [_cell(row) for row in own.itertuples()]}
+            for name, own in advice.groupby("variant", sort=False)
+        ],
+    }

@@ -1,0 +1,1 @@
+"""The study of what each optimisation buys. See docs/optimisations.md."""

@@ -1,0 +1,73 @@
+"""What the optimisation study measures. These models are the schema of its `design.yaml`."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+import yaml
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+
+from sarbench.cases import Case
+from sarbench.config import Limits
+from sarbench.contract import DeviceKind, Shapes
+from sarbench.errors import UserError, choose
+from sarbench.files import digest, source_digest
+from sarbench.models import Model, explain
+from sarbench.optimisations.stored import SOURCES
+from sarbench.records import StudyCase
+from sarbench.sweeps import GENERATOR_ROOTS
+from sarbench.workload import Parameters, Problem
+from sarbench.workloads import PROBLEMS
+
+DEFAULT = "standard"
+
+
+class Planned(Model):
+    """A simulated case: by its side and intensity, or by its shapes if it has no parameters."""
+
+    problem: str
+    side: PositiveInt | None = None
+    intensity: PositiveInt | None = None
+    shapes: Shapes | None = None
+    tuned: bool = True
+    """If not, it takes the settings of the tuned case that is nearest in size."""
+    skips: list[str] = Field(default_factory=list)
+    """The variants that would take too long on it."""
+
+    @model_validator(mode="after")
+    def _has_one_size(self) -> Self:
+        if not bool(self.side) == bool(self.intensity) != bool(self.shapes):
+            raise ValueError("give either `side` and `intensity`, or `shapes`")
+        return self
+
+    def layout(self) -> tuple[Problem, Shapes, Parameters]:
+        problem = PROBLEMS[choose("problem", self.problem, PROBLEMS)]
+        if self.side and self.intensity:
+            return problem, *problem.layout(self.side, self.intensity)
+        return problem, self.shapes or (), {}
+
+    def case(self) -> StudyCase:
+        problem, shapes, parameters = self.layout()
+        case = Case.laid_out(problem, "simulated", shapes, parameters)
+        content = digest(source_digest(*GENERATOR_ROOTS), case.key)
+        return StudyCase(**case.model_dump(), digest=content, side=self.side, knob=problem.knob)
+
+
+class Design(Model):
+    rounds: Annotated[int, Field(ge=2)]
+    limits: Limits
+    yardstick: str
+    """The variant of the device's baseline that is timed beside the ladder."""
+    space: dict[str, Annotated[list[NonNegativeInt], Field(min_length=1)]]
+    """The values that Kernel Tuner tries, on every device."""
+    cases: dict[DeviceKind, list[Planned]]
+
+
+def read_design(preset: str, path: Path = SOURCES / "design.yaml") -> Design:
+    """A preset that has no design of its own gets the standard one."""
+    try:
+        designs = yaml.safe_load(path.read_bytes())
+        return Design.model_validate(designs.get(preset, designs[DEFAULT]))
+    except yaml.YAMLError as error:
+        raise UserError(f"{path}: {' '.join(str(error).split())}") from error
+    except ValidationError as error:
+        raise UserError(f"{path}: {explain(error, Design)}") from error

@@ -1,0 +1,48 @@
+"""What the optimisation study keeps beside the usual records, and where."""
+
+from pathlib import Path
+
+from sarbench.cases import Case
+from sarbench.models import Model
+from sarbench.paths import STUDY
+from sarbench.records import INDEX_NAME, Record, Stored, Study
+
+SOURCES = STUDY / "workflow" / "optimisations"
+FOLDER = "optimisations"
+SEARCH_NAME = "search.json.gz"
+BEST, BORROWED = "best", "borrowed"  # names of variants
+
+
+class Found(Model):
+    seconds: dict[str, float]
+    """The kernel's time at each setting."""
+    chosen: dict[str, str]
+    """Each variant's setting."""
+
+
+class Search(Stored):
+    """One device's tuning, by case. The jobs that use it lie beside it."""
+
+    cases: dict[str, Found]
+
+
+def option_name(case: Case) -> str:
+    """The option of a variant that holds its setting for this case."""
+    return f"{case.problem} {case.size}x{case.intensity}"
+
+
+def holds_study(folder: Path) -> bool:
+    return (folder / FOLDER / INDEX_NAME).is_file()
+
+
+def copy_study(source: Path, target: Path) -> None:
+    """From one result folder to another, without the records that earlier source left."""
+    source, target = source / FOLDER, target / FOLDER
+    study = Study.read(source)
+    for run in study.runs:
+        for path in run.record_paths:
+            Record.read(source / path).write(target / path)  # a damaged one is named where it lies
+        for job in run.runnable:
+            search = Path(job.folder).with_name(SEARCH_NAME)
+            Search.read(source / search).write(target / search)
+    study.write(target)
