@@ -31,6 +31,7 @@ COLUMNS = [
     *(f"{phase}_seconds" for phase in PHASES),
     *("dataset", "sweep", "knob", "device_kind", "headline", "parent", "adds", "controlled"),
     *("opened", "backend", "versions", "source"),
+    *("ranks", "places"),
 ]
 Row = dict[str, Any]
 Rounds = dict[int, Outcome]
@@ -65,6 +66,7 @@ def _times(own: Rounds, baseline: Rounds) -> Row:
     row["seconds"], row["ci_low"], row["ci_high"] = geometric_interval(list(ours.values()))
     row["ratio"], row["ratio_low"], row["ratio_high"] = geometric_interval(ratios)
     row["baseline_seconds"] = geometric_interval(list(theirs.values()))[0]
+    row["places"] = "; ".join(next((outcome.places for outcome in own.values()), [])) or None
     for phase in PHASES:
         if spent := [outcome.phases[phase] for outcome in own.values() if outcome.phases]:
             row[f"{phase}_seconds"] = median(spent)
@@ -114,6 +116,7 @@ def _rows(run: Run, job: Job, records: list[Record]) -> Iterator[Row]:
                     variant
                     | case.model_dump(include=set(COLUMNS))
                     | {"mode": mode, "sweep": " ".join(case.sweeps)}
+                    | {"ranks": case.team.ranks if job.distributed else None}
                     | {"algorithm": "; ".join(departures) or "plain"}
                     | _verdict(job, evidence, label, key, mode)
                 )
@@ -126,4 +129,4 @@ def measurements(study: Study, records: Mapping[str, Record]) -> pd.DataFrame:
         for job in run.jobs:
             numbers = range(0 if job.obstacle else run.rounds + 1)
             rows += _rows(run, job, [records[job.record(number)] for number in numbers])
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"rounds": "Int64"})
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"rounds": "Int64", "ranks": "Int64"})

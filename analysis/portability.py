@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from sarbench.analysis.views import FAILURES
+from sarbench.analysis.views import FAILURES, is_distributed
 
 PLACE = ["device", "problem"]
 SCORE = ["framework", *PLACE]
@@ -16,6 +16,7 @@ def _contests(measurements: pd.DataFrame) -> pd.DataFrame:
     A framework that went elsewhere has no such device, so it is `unsupported` there.
     """
     rows = measurements.query("mode == 'resident' and dataset == 'simulated'")
+    rows = rows[~is_distributed(rows)]
     used = rows[rows["status"] == "ok"].sort_values("device_kind", key=lambda kind: kind == "cpu")
     offered = rows["run_id"].map(used.groupby("run_id")["device"].first())
     status = rows["status"].where(rows["device"] == offered, "unsupported")

@@ -32,6 +32,11 @@ def is_baseline(table: pd.DataFrame) -> pd.Series:
     return table["parent"].fillna("") == ""
 
 
+def is_distributed(table: pd.DataFrame) -> pd.Series:
+    """A table that was stored before format 3 has no `ranks`."""
+    return table.reindex(columns=["ranks"])["ranks"].notna()
+
+
 def baseline(table: pd.DataFrame) -> str:
     return next(iter(labelled(table[is_baseline(table)])["label"]), "the baseline")
 
@@ -52,9 +57,12 @@ def marked(table: pd.DataFrame, labels: Iterable[str]) -> list[str]:
 
 
 def timed(table: pd.DataFrame, mode: str) -> pd.DataFrame:
-    """Rows with a time. Each shard times the baseline again; the first shard's rows stand."""
+    """Rows with a time. Each shard times the baseline again; the first shard's rows stand.
+
+    Distributed variants are left to a section of their own, since they have few of the problems.
+    """
     rows = labelled(table[(table["mode"] == mode) & (table["status"] == "ok")])
-    return rows.drop_duplicates(["label", *CASE])
+    return rows[~is_distributed(rows)].drop_duplicates(["label", *CASE])
 
 
 def leading(table: pd.DataFrame) -> pd.DataFrame:

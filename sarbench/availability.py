@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +11,8 @@ from sarbench.contract import DeviceKind
 from sarbench.frameworks import Framework
 from sarbench.machine import Machine
 from sarbench.paths import LAUNCHER
+from sarbench.processes import MPIRUN
+from sarbench.team import visible_gpus
 from sarbench.toolchain import compiler_version, find_compiler, is_too_new
 
 
@@ -66,11 +69,18 @@ def assess(
             if variant.source.suffix == ".cu" and (obstacle := driver_obstacle(compiler, machine)):
                 return Availability(obstacle)
             compilers.add(compiler_version(compiler))
+    required, gpus = ["numpy", *manifest.requires], []
+    if manifest.distributed:
+        if (mpirun := shutil.which(MPIRUN)) is None:
+            return lacking(f"{MPIRUN} was not found")
+        compilers.add(compiler_version(mpirun))
+        required.append("mpi4py")
+        gpus = [len(visible_gpus())] * (kind == "cuda")
     try:
-        modules = _installed(framework.python, tuple(dict.fromkeys(["numpy", *manifest.requires])))
+        modules = _installed(framework.python, tuple(dict.fromkeys(required)))
     except (OSError, subprocess.CalledProcessError):
         return Availability(f"its interpreter {framework.python} is not a working Python 3.11+")
     if missing := [name for name, found in modules.items() if found is None]:
         return lacking(f"{' and '.join(missing)} is not installed")
     variables = [os.environ[name] for name in manifest.variables]
-    return Availability(installed=(framework.python, modules, sorted(compilers), variables))
+    return Availability(installed=(framework.python, modules, sorted(compilers), variables, *gpus))

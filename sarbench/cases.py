@@ -8,6 +8,7 @@ from sarbench.contract import Shapes
 from sarbench.machine import Device
 from sarbench.models import Model
 from sarbench.supervisor import Failure
+from sarbench.team import ALONE, Team, devices_used
 from sarbench.workload import Parameters, Problem, Trial, label
 
 WIDEST_ELEMENT = 8  # bytes
@@ -25,6 +26,7 @@ class Case(Model):
     work: int
     flops: int
     bytes: int
+    team: Team = ALONE
 
     @classmethod
     def laid_out(
@@ -48,6 +50,11 @@ class Case(Model):
         return f"{self.problem}/{self.case_id}"
 
     @property
+    def undivided_key(self) -> str:
+        """The key of the same case on one rank."""
+        return self.key.removesuffix(self.team.suffix)
+
+    @property
     def footprint(self) -> int:
         """An upper bound on the bytes of the inputs and the output."""
         return WIDEST_ELEMENT * (self.size + sum(map(math.prod, self.shapes)))
@@ -63,7 +70,8 @@ def require_possible(seconds: float, case: Case, device: Device) -> None:
     # `bytes` counts every iteration, but several can be done in one visit to memory. What no
     # variant avoids is each element once, at four bytes or more.
     traffic = min(case.bytes, case.footprint // 2)
-    floor = device.floor_seconds(case.flops, traffic)
+    part = (1 - case.team.cpu_share) / devices_used(case.team, device.kind)
+    floor = device.floor_seconds(round(part * case.flops), round(part * traffic))
     if seconds < floor:
         raise Failure(
             "wrong",

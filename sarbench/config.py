@@ -20,6 +20,7 @@ from sarbench.contract import DeviceKind
 from sarbench.errors import UserError, choose
 from sarbench.models import MODES, Mode, Model, explain
 from sarbench.paths import STUDY
+from sarbench.team import ALONE, Team
 
 DeviceChoice = Literal["auto", "cuda", "cpu"]
 
@@ -66,6 +67,15 @@ class Sweep(Model):
     intensities: dict[str, Numbers] = Field(default_factory=dict)
     extra: list[ExtraCase] = Field(default_factory=list)
     """Further cases, on which every variant is timed."""
+    ranks: Numbers = Field(default_factory=list)
+    """Distributed variants also run the anchor and the largest side on each number of ranks."""
+    mixes: list[Team] = Field(default_factory=list)
+    """And on each of these teams of GPUs and CPUs."""
+
+    @property
+    def teams(self) -> list[Team]:
+        every = [*(Team(ranks=ranks) for ranks in self.ranks), *self.mixes]
+        return [team for team in dict.fromkeys(every) if team != ALONE]
 
 
 class Limits(Model):
@@ -92,6 +102,13 @@ class Preset(Model):
     """Trace every case once, and measure each device's ceilings."""
     limits: Limits
     sweeps: dict[DeviceKind, Sweep]
+
+    @field_validator("sweeps")
+    @classmethod
+    def _mixes_have_a_gpu(cls, sweeps: dict[DeviceKind, Sweep]) -> dict[DeviceKind, Sweep]:
+        if "cpu" in sweeps and sweeps["cpu"].mixes:
+            raise ValueError("`mixes` put CPUs beside GPUs, so they belong under `cuda`")
+        return sweeps
 
 
 class Config(Model):

@@ -46,7 +46,8 @@ def try_one(worker: Worker, problem: Problem, trial: Trial, clocked: bool = Fals
             if clocked:
                 worker.request("audit")
                 seconds = median(worker.request("time", budget=CLOCK_BUDGET))
-                require_possible(seconds, Case.of(problem, "simulated", trial), worker.device)
+                case = Case.of(problem, "simulated", trial).model_copy(update={"team": worker.team})
+                require_possible(seconds, case, worker.device)
                 worker.request("verify")
                 worker.request("load", folder=folder, from_host=True)
                 worker.request("first_call")

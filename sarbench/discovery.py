@@ -26,11 +26,16 @@ def discover(
         manifest = read_manifest(folder / MANIFEST_NAME)
         _check_problems(manifest, folder / MANIFEST_NAME)
         owner = manifest.kernels or name
-        if owner not in folders:
-            complaint = unknown("framework", owner, folders)
-            raise UserError(f"{folder / MANIFEST_NAME}: kernels: {complaint}")
+        for key, other in ("kernels", owner), *(("uses", used) for used in manifest.uses):
+            if other not in folders:
+                complaint = unknown("framework", other, folders)
+                raise UserError(f"{folder / MANIFEST_NAME}: {key}: {complaint}")
         frameworks[name] = Framework(
-            name=name, folder=folder, manifest=manifest, kernel_folder=folders[owner] / "kernels"
+            name=name,
+            folder=folder,
+            manifest=manifest,
+            kernel_folder=folders[owner] / "kernels",
+            used={used: folders[used] for used in manifest.uses},
         )
     originals = dict(frameworks)
     for key, python in (interpreters or {}).items():
@@ -111,6 +116,10 @@ def _check_tree(frameworks: Frameworks, device: DeviceKind) -> None:
             _ = variant.source
         except FileNotFoundError as error:
             raise refuse(variant, str(error)) from error
+        if variant.is_native and variant.framework.manifest.distributed:
+            raise refuse(
+                variant, "a distributed variant is a Python module, since mpi4py drives it"
+            )
         declared = variant.manifest.parent
         if declared is None:
             continue

@@ -11,6 +11,7 @@ from sarbench.contract import KERNELS_VARIABLE
 from sarbench.files import digest
 from sarbench.frameworks import Variant
 from sarbench.machine import VISIBLE_GPUS, Device
+from sarbench.team import ALONE, Team, devices_used
 from sarbench.toolchain import build
 from sarbench.worker.driver import LONG_WRITE_SECONDS, Launch
 
@@ -38,19 +39,22 @@ class Workspace:
         return self.root / "caches" / digest(framework.name, framework.python, variant.device)
 
 
-def launch(variant: Variant, device: Device, workspace: Workspace) -> Launch:
+def launch(variant: Variant, device: Device, workspace: Workspace, team: Team = ALONE) -> Launch:
     """Raises BuildError if the variant is native and does not compile."""
     source = variant.source
     if variant.is_native:
         source = build(variant, device.architecture, workspace.libraries)
     long_write = device.cache_bytes + round(LONG_WRITE_SECONDS * device.peak_bytes_per_second)
+    framework, devices = variant.framework, devices_used(team, device.kind)
     return Launch(
         source=str(source),
         device=device.kind,
         options=variant.manifest.options,
-        eviction_bytes=device.eviction_bytes,
-        drops_unit_axes=variant.framework.manifest.drops_unit_axes,
-        long_write_bytes=long_write if device.kind == "cuda" else 0,
+        eviction_bytes=device.eviction_bytes * devices,
+        drops_unit_axes=framework.manifest.drops_unit_axes,
+        long_write_bytes=long_write * devices if device.kind == "cuda" else 0,
+        uses={name: str(folder) for name, folder in framework.used.items()},
+        shares=team.shares if framework.manifest.distributed else [],
     )
 
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 
+from pydantic import Field
+
 from sarbench.contract import DeviceKind
 from sarbench.files import source_digest
 from sarbench.manifest import MANIFEST_NAME, Manifest, VariantManifest
@@ -20,6 +22,8 @@ class Framework(Model):
     manifest: Manifest
     kernel_folder: Path
     python: str = sys.executable
+    used: dict[str, Path] = Field(default_factory=dict)
+    """The folders of the frameworks that it `uses`."""
 
     @property
     def manifest_path(self) -> Path:
@@ -35,8 +39,8 @@ class Framework(Model):
         return Variant(framework=self, name=self.manifest.headline_on(device), device=device)
 
     @property
-    def roots(self) -> tuple[Path, Path]:
-        return self.folder, self.kernel_folder
+    def roots(self) -> tuple[Path, ...]:
+        return self.folder, self.kernel_folder, *self.used.values()
 
     def source_digest(self) -> str:
         return source_digest(*self.roots)

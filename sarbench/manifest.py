@@ -47,6 +47,8 @@ class Manifest(Model):
     devices: list[DeviceKind] = Field(min_length=1)
     headline: str | dict[DeviceKind, str]
     kernels: str | None = None
+    uses: list[str] = Field(default_factory=list)
+    distributed: bool = False
     drops_unit_axes: bool = False
     environment: dict[str, str] = Field(default_factory=dict)
     algorithm: dict[str, str] = Field(default_factory=dict)

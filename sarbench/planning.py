@@ -21,7 +21,7 @@ from sarbench.frameworks import Framework, Variant
 from sarbench.machine import Machine, probe
 from sarbench.paths import PACKAGE
 from sarbench.plan import WORK_FOLDER, Plan
-from sarbench.records import Entry, Job, Record, Run
+from sarbench.records import Entry, Job, Record, Run, StudyCase
 from sarbench.sources import variant_digest, variant_files
 from sarbench.supervisor import Failure
 from sarbench.sweeps import GENERATOR_ROOTS, Cases, largest_footprint
@@ -31,6 +31,7 @@ from sarbench.workloads import PICTURED, PROBLEMS, real_trials
 MEASURING_SOURCES = (
     *("jobs", "native", "worker"),
     *("cases.py", "environment.py", "records.py", "supervisor.py", "toolchain.py"),
+    *("processes.py", "team.py"),
 )
 TRACING_SOURCES = ("tracing", "traces.py")
 CEILING_SOURCES = ("microbenchmarks", "ceilings.py")
@@ -97,6 +98,12 @@ def _entries(
         )
         for variant in _entrants(framework, kind, config)
     }
+
+
+def _in_use(cases: Cases, jobs: list[Job]) -> dict[str, StudyCase]:
+    """A case on several ranks is part of the study only if a variant takes it."""
+    taken = {key for job in jobs for entry in job.variants.values() for key in entry.all_cases}
+    return cases.all | {key: case for key, case in cases.divided.items() if key in taken}
 
 
 def _notes_on_memory(cases: Mapping[DeviceKind, Cases]) -> Iterator[str]:
@@ -200,6 +207,7 @@ def draft_plan(config: Config, frameworks: Frameworks | None = None) -> Plan:
             variants=entries,
             folder=folder,
             obstacle=availability.obstacle,
+            distributed=framework.manifest.distributed,
             traces=f"{folder}/{traces}" if folder and preset.traces else None,
         )
 
@@ -213,7 +221,10 @@ def draft_plan(config: Config, frameworks: Frameworks | None = None) -> Plan:
         limits=preset.limits,
         seed=config.seed,
         machine=machine,
-        cases={kind: found.all for kind, found in cases.items()},
+        cases={
+            kind: _in_use(found, [j for j in jobs if j.device == kind])
+            for kind, found in cases.items()
+        },
         jobs=jobs,
         picture=f"pictures/{digest(jobs[0].folder)}.npz" if PICTURED in problems else None,
         ceilings={job.device: f"records/{job.device}/{ceilings}" for job in jobs if job.traces},

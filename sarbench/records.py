@@ -19,7 +19,7 @@ from sarbench.manifest import VariantManifest
 from sarbench.models import Mode, Model, explain
 from sarbench.supervisor import Failure, Status
 
-FORMAT = 2
+FORMAT = 3
 INDEX_NAME = "study.json"
 
 
@@ -28,7 +28,7 @@ class StudyCase(Case):
     """Changes whenever the case's inputs or its reference would."""
     side: int | None = None
     """What the simulated layout was made from. Real data has none."""
-    sweeps: tuple[Literal["size", "intensity"], ...] = ()
+    sweeps: tuple[Literal["size", "intensity", "ranks"], ...] = ()
     knob: str | None = None
 
 
@@ -62,6 +62,7 @@ class Job(Model):
     obstacle: str | None = None
     traces: str | None = None
     """The path of its traces, if it was traced."""
+    distributed: bool = False
 
     def record(self, round_number: int) -> str:
         """The path of a round's record. Round 0 is the check."""
@@ -136,6 +137,8 @@ class Outcome(Model):
     """Seconds for each timed call."""
     phases: dict[str, float] = Field(default_factory=dict)
     """The parts of a cold start, in seconds."""
+    places: list[str] = Field(default_factory=list)
+    """For a distributed variant, the GPU or the cores of each rank."""
 
     @classmethod
     def failed(cls, variant: str, case: str, mode: Mode | None, failure: Failure) -> Self:

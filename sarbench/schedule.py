@@ -31,7 +31,7 @@ class Schedule:
     def _markers(self, job: Job) -> list[str]:
         markers, cases = [], self.run.cases[job.device].values()
         for problem in dict.fromkeys(case.problem for case in cases):
-            name = digest([case.digest for case in cases if case.problem == problem])
+            name = digest(list(dict.fromkeys(c.digest for c in cases if c.problem == problem)))
             self.datasets[name] = [job.device, problem]
             markers.append(f"{READY}/datasets-{name}")
         for label in job.variants:

@@ -59,10 +59,12 @@ def variant_files(variant: Variant) -> dict[str, Path]:
     framework = variant.framework
     own = framework.name.partition("@")[0]  # a second copy has the files of the first
     kernels = f"{framework.manifest.kernels or own}/kernels"
+    folders = (own, framework.folder), (kernels, framework.kernel_folder), *framework.used.items()
     paths = {
         f"{prefix}/{path.relative_to(folder).as_posix()}": path
-        for prefix, folder in ((own, framework.folder), (kernels, framework.kernel_folder))
+        for prefix, folder in folders
         for path in source_files(folder)
+        if prefix != kernels or path.stem not in variant.manifest.unsupported
     }
     roots = [f"{own}/{variant.source.name}"]
     if not variant.is_native and (runtime := f"{own}/runtime.py") in paths:

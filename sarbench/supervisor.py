@@ -4,7 +4,6 @@ import json
 import os
 import re
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import ExitStack, suppress
@@ -18,7 +17,8 @@ from sarbench.disk import require_room
 from sarbench.environment import Workspace, launch, variables
 from sarbench.frameworks import Variant
 from sarbench.machine import Device
-from sarbench.paths import LAUNCHER
+from sarbench.processes import Lone, Ranks, is_harmless
+from sarbench.team import ALONE, Seat, Team, seats
 from sarbench.toolchain import BuildError
 
 Status = Literal[
@@ -67,7 +67,8 @@ class Worker:
         self.description: dict[str, str] = {}
         self._workspace, self._tracers = workspace, tracers or {}
         self._cache = cache or workspace.cache(variant)
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Lone | Ranks | None = None
+        self.team = ALONE
         self._resources = ExitStack()
         self._cannot_start: Failure | None = None
 
@@ -81,6 +82,18 @@ class Worker:
     def running(self) -> bool:
         return self._process is not None
 
+    @property
+    def seats(self) -> list[Seat]:
+        """One for each rank, or none if the variant is not distributed."""
+        distributed = self.variant.framework.manifest.distributed
+        return seats(self.team, self.device.kind) if distributed else []
+
+    def assemble(self, team: Team) -> None:
+        """Run what follows on these ranks. A variant that has none stays on its one device."""
+        if self.seats and team != self.team:
+            self.stop()
+            self.team, self._cannot_start = team, None
+
     def start(self) -> None:
         """Make sure that the variant is open on its device, or raise Failure."""
         if self._cannot_start:
@@ -88,7 +101,7 @@ class Worker:
         if self.running:
             return
         try:
-            arguments = asdict(launch(self.variant, self.device, self._workspace))
+            arguments = asdict(launch(self.variant, self.device, self._workspace, self.team))
             self._spawn()
             self.description = self._exchange("start", arguments | {"tracers": self._tracers})
             self._require_right_device()
@@ -107,33 +120,32 @@ class Worker:
         return f"{reason}; it needs: {self.variant.framework.manifest.install}"
 
     def _require_right_device(self) -> None:
-        opened = self.description.get("device")
-        if not opened:
-            raise Failure("unavailable", "`describe` does not name the `device`")
-        if self.device.kind == "cuda" and _letters(self.device.name) not in _letters(opened):
-            raise Failure("unavailable", f"it opened {opened}, not {self.device.name}")
+        """Each rank names its own device, on a line of its own."""
+        opened = self.description.get("device", "")
+        names = opened.split("\n") if self.seats else [opened]
+        kinds = [seat.device for seat in self.seats] or [self.device.kind]
+        self.description = self.description | {"device": " + ".join(dict.fromkeys(names))}
+        for name, kind in zip(names, kinds, strict=True):
+            if not name:
+                raise Failure("unavailable", "`describe` does not name the `device`")
+            if kind == "cuda" and _letters(self.device.name) not in _letters(name):
+                raise Failure("unavailable", f"it opened {name}, not {self.device.name}")
 
     def _spawn(self) -> None:
         environment = os.environ | variables(self.variant, self._cache)
-        keep = self._resources.enter_context
-        self._log = keep(tempfile.TemporaryFile(dir=self._cache))  # noqa: SIM115
-        (self._socket, theirs), (held, lifeline) = socket.socketpair(), socket.socketpair()
-        keep(self._socket), keep(held)
-        self._socket.settimeout(self.timeout)
-        self._replies = keep(self._socket.makefile("r", encoding="utf-8"))
-        with theirs, lifeline:
-            descriptors = theirs.fileno(), lifeline.fileno()
-            module = [self.variant.framework.python, "-P", str(LAUNCHER), "sarbench.worker"]
-            self._process = subprocess.Popen(
-                [*module, *map(str, descriptors)],
-                stdin=subprocess.DEVNULL,
-                stdout=self._log,
-                stderr=self._log,
-                pass_fds=descriptors,
-                env=environment,
-                cwd=self._cache,
-                start_new_session=True,
-            )
+        self._log = self._resources.enter_context(tempfile.TemporaryFile(dir=self._cache))  # noqa: SIM115
+        python, rest = self.variant.framework.python, (self.timeout, self._resources)
+        options: dict[str, Any] = {"stdin": subprocess.DEVNULL, "start_new_session": True}
+        options |= {
+            "stdout": self._log,
+            "stderr": self._log,
+            "env": environment,
+            "cwd": self._cache,
+        }
+        if self.seats:
+            self._process = Ranks(python, self.seats, *rest, **options)
+        else:
+            self._process = Lone(python, *rest, **options)
 
     def request(self, method: str, **arguments: Any) -> Any:
         """Call a method of the worker's Session, and return its result or raise Failure."""
@@ -141,27 +153,28 @@ class Worker:
         return self._exchange(method, arguments)
 
     def _exchange(self, method: str, arguments: dict[str, Any]) -> Any:
+        assert self._process is not None
         try:
-            self._socket.sendall(json.dumps([method, arguments], default=str).encode() + b"\n")
-            line = self._replies.readline()
+            reply = self._process.ask(json.dumps([method, arguments], default=str).encode() + b"\n")
         except TimeoutError:
             failure = Failure("timeout", f"no answer to `{method}` in {self.timeout:g} s")
         except ConnectionError:
             failure = self._cause_of_death()
         else:
-            reply = json.loads(line) if line else {}
             if "result" in reply:
                 return reply["result"]
             failure = Failure(**reply["failure"]) if reply else self._cause_of_death()
-        if failure.status not in ("wrong", "unsupported"):
+        if not is_harmless(failure.status):
             failure.log = self._log_tail()
-            self.stop()  # a device's errors are sticky
+            self.stop()
             require_room(self._cache, failure.reason + failure.log)
         raise failure
 
     def _cause_of_death(self) -> Failure:
         assert self._process is not None
-        code = self._process.wait(self.timeout)
+        if isinstance(self._process, Ranks):
+            return Failure("crashed", self._process.obituary())
+        code = self._process.process.wait(self.timeout)
         if code == -signal.SIGKILL:
             return Failure(
                 "out_of_memory", "killed by SIGKILL, as when the host runs out of memory"
@@ -182,12 +195,13 @@ class Worker:
                 self._exchange("unload", {})
 
     def host_bytes(self) -> int:
-        return psutil.Process(self._process.pid).memory_info().rss if self._process else 0
+        pids = self._process.pids if self._process else []
+        with suppress(psutil.NoSuchProcess):  # mpirun reaps a rank that dies between two cases
+            return sum(psutil.Process(pid).memory_info().rss for pid in pids)
+        return 0
 
     def stop(self) -> None:
         if self._process:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            self._process.wait()
+            self._process.stop()
             self._process = None
         self._resources.close()

@@ -16,6 +16,7 @@ from sarbench.machine import Machine
 from sarbench.models import Mode
 from sarbench.paths import PACKAGE
 from sarbench.records import StudyCase
+from sarbench.team import Team
 from sarbench.workload import Problem, Trial
 from sarbench.workloads import PROBLEMS
 
@@ -74,6 +75,12 @@ def _anchored(problem: Problem, sweep: Sweep, device: DeviceKind, room: float) -
     )
 
 
+def _divided(case: StudyCase, team: Team) -> StudyCase:
+    """The same data, so the same digest."""
+    changes = {"case_id": case.case_id + team.suffix, "team": team, "sweeps": ("ranks",)}
+    return case.model_copy(update=changes)
+
+
 @dataclass(frozen=True)
 class Cases:
     """One device's cases, by key."""
@@ -85,6 +92,8 @@ class Cases:
     """The anchors, the extra cases and the real ones, which every variant runs."""
     too_large: list[StudyCase]
     """Those that were left out."""
+    divided: dict[str, StudyCase]
+    """Each problem's anchor and largest side on each team of ranks. They are not in `all`."""
 
     @classmethod
     def on(
@@ -118,8 +127,13 @@ class Cases:
             swept += [_simulated(problem, *point, own, device) for point in points]
         ordered = sorted(swept + common, key=lambda c: (problems.index(c.problem), c.flops))
         distinct = {case.key: case for case in ordered}
+        fitting = {key: case for key, case in distinct.items() if case.footprint <= room}
+        largest = {case.problem: case for case in fitting.values() if "size" in case.sweeps}
+        ends = [case for case in fitting.values() if case in (*anchors, *largest.values())]
+        divided = [_divided(case, team) for team in sweep.teams for case in ends]
         return cls(
-            all={key: case for key, case in distinct.items() if case.footprint <= room},
+            divided={case.key: case for case in divided},
+            all=fitting,
             anchors=[case.key for case in anchors],
             common=[case.key for case in common if case.footprint <= room],
             too_large=[case for case in distinct.values() if case.footprint > room],
@@ -136,8 +150,12 @@ class Cases:
             "end_to_end": list(self.all) if preset.everything else end_to_end,
             "cold": cold if leading else [],
         }
+        for key, case in self.divided.items() if variant.framework.manifest.distributed else ():
+            for mode in "resident", "end_to_end":
+                if case.undivided_key in chosen[mode] and not variant.declines(case.steps):
+                    chosen[mode] = [*chosen[mode], key]
         return {
-            mode: [key for key in self.all if key in keys]
+            mode: [key for key in self.all | self.divided if key in keys]
             for mode, keys in chosen.items()
             if keys and mode in own and mode in modes
         }

@@ -2,15 +2,17 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from sarbench.models import Mode, Model
 from sarbench.records import FORMAT, Stored
 from sarbench.supervisor import Status
 
 Tracer = Literal["cupti", "opencl", "none"]
-# The first three happen on the device. The others are the host's calls to the driver.
-Kind = Literal["kernel", "copy", "transfer", "launch", "submit", "wait", "allocate", "compile"]
+# The first three happen on the device. The others are the host's calls to the driver, or to MPI.
+Kind = Literal[
+    "kernel", "copy", "transfer", "launch", "submit", "wait", "allocate", "compile", "message"
+]
 
 
 class Timeline(Model):
@@ -29,6 +31,13 @@ class Timeline(Model):
     """For work on the device: how many events back the call that asked for it is, or 0."""
     stream: list[int] = Field(default_factory=list)
     bytes: list[int] = Field(default_factory=list)
+
+
+class Link(Model):
+    """What a message costs from one rank's host memory to another's."""
+
+    latency_seconds: PositiveFloat
+    bytes_per_second: PositiveFloat
 
 
 class Trace(Model):
@@ -50,6 +59,10 @@ class Trace(Model):
     """Seconds before a cold start's first call, or in `transfer` where no tracer sees that."""
     peak_bytes: int | None = None
     joules: float | None = None
+    message_bytes: int | None = None
+    """What passed between all the ranks in one call. The timelines are rank 0's."""
+    link: Link | None = None
+    """Measured beside each resident case of two ranks."""
 
 
 class Traces(Stored):

@@ -85,6 +85,7 @@ class Call:
         precedence = [
             ("kernel", self._during(*PASSES)),
             ("transfer", self._during("transfer")),
+            *[("communication", self._during("message"))] * bool(self.are("message").any()),
             ("compilation", self._during("compile")),
             ("allocation", self._during("allocate")),
             ("host", self._awaiting(*PASSES)),

@@ -36,11 +36,18 @@ def _traced(call: Call, distortion: Distortion) -> Spent:
     return Spent(activities, call.passes, added)
 
 
+def _messages(call: Call) -> dict[str, float]:
+    """They are seen with no tracer too."""
+    return {name: seconds for name, seconds in call.partition.items() if name == "communication"}
+
+
 def _warm(trace: Trace, call: Call, distortion: Distortion, is_baseline: bool) -> Spent:
     if trace.tracer != "none":
         return _traced(call, distortion)
-    transfer = min(trace.phases.get("transfer", 0), call.seconds)
-    seen = {"transfer": transfer, "compilation": 0}
+    # Ranks scatter and gather within their uploads and their download.
+    messages = _messages(call)
+    transfer = max(min(trace.phases.get("transfer", 0), call.seconds) - sum(messages.values()), 0)
+    seen = {"transfer": transfer, "compilation": 0} | messages
     # The CPU's baseline is loops and nothing else, so the rest of its call is its kernels.
     rest = dict.fromkeys(ACTIVITIES, 0.0) | {"kernel": call.seconds - transfer}
     return Spent(rest | seen if is_baseline else seen)
@@ -55,7 +62,8 @@ def _cold(trace: Trace, call: Call, distortion: Distortion, is_baseline: bool) -
     if trace.tracer == "none":
         once = max(call.seconds - again.seconds, 0)
         rest = dict.fromkeys(ACTIVITIES, 0.0) | {"kernel": call.seconds - once}
-        first = Spent((rest if is_baseline else {}) | {"host": once, "compilation": 0})
+        seen = {"host": once, "compilation": 0} | _messages(again)
+        first = Spent((rest if is_baseline else {}) | seen)
     else:
         first, second = _traced(call, distortion), _traced(again, distortion)
         once = max(first.activities["host"] - second.activities["host"], 0)
@@ -89,10 +97,11 @@ def matched_excess(
 
 def causes(ours: Spent, baseline: Spent) -> dict[str, float]:
     """Each cause that both traces show: our seconds of it, less the baseline's."""
+    theirs = baseline.activities | {"communication": 0}  # it has one rank
     found = {
-        activity: seconds - baseline.activities[activity]
+        activity: seconds - theirs[activity]
         for activity, seconds in ours.activities.items()
-        if activity in baseline.activities
+        if activity in theirs
     }
     if "kernel" in found:
         found["kernel_quality"] = found.pop("kernel")

@@ -25,6 +25,7 @@ TRACING = {
     **dict.fromkeys(("untraced_seconds", "traced_seconds", "corrected_seconds"), float),
     **dict.fromkeys(("kernels", "kernel_seconds", "transfers", "transfer_bytes"), float),
     **dict.fromkeys(("allocations", "waits", "dropped", "peak_bytes", "joules"), float),
+    "message_bytes": float,
 }
 EVENT = ["kind", "name", "start", "end", "stream", "bytes"]
 VARIANT = ["run_id", "device", "framework", "variant"]
@@ -40,6 +41,8 @@ class Traced:
     distortion: distortion.Distortion
     spent: Spent
     is_baseline: bool
+    case: str
+    """The key of the case on which the baseline was traced."""
 
     @property
     def key(self) -> list[Any]:
@@ -58,7 +61,11 @@ def _distortions(timed: list[tuple[Row, Trace, Call | None]]) -> dict[str, disto
         others = [
             (call, row["seconds"])
             for row, trace, call in timed
-            if trace.case not in half and trace.mode == "resident" and call and not call.dropped
+            if trace.case not in half
+            and trace.mode == "resident"
+            and call
+            and not call.dropped
+            and not call.are("message").any()  # whose gaps are not the tracer's
         ]
         found |= dict.fromkeys(half, distortion.fit(others, in_passes))
     return found
@@ -75,14 +82,23 @@ def _of_run(run: Run, stored: Mapping[str, Traces], rows: Mapping[Any, Row]) -> 
         for row, trace, call in timed:
             fitted, is_baseline = distortions[trace.case], trace.variant == job.baseline
             seen = spent(trace, call, fitted, is_baseline) if call else Spent()
-            yield Traced(row, trace, call, fitted, seen, is_baseline)
+            yield Traced(
+                row,
+                trace,
+                call,
+                fitted,
+                seen,
+                is_baseline,
+                run.cases[job.device][trace.case].undivided_key,
+            )
 
 
 def _described(traced: Traced, found: Mapping[str, float] | None) -> Row:
     trace, call = traced.trace, traced.call
     row = {name: traced.row[name] for name in (*KEY, "seconds", "baseline_seconds")}
     row |= trace.model_dump(include=set(TRACING))
-    row["unseen"] = " ".join(c for c in CAUSES[:-1] if found is not None and c not in found)
+    hidden = [cause for cause in CAUSES[:-1] if found is not None and cause not in found]
+    row["unseen"] = " ".join(cause for cause in hidden if cause != "communication")
     if not (call and trace.timeline):
         return row
     row["dropped"] = call.dropped
@@ -113,7 +129,7 @@ class Tables:
         """For each that is traced, the causes seen. The baseline has none."""
 
         def place(traced: Traced) -> tuple[str, ...]:
-            return traced.row["run_id"], traced.row["device"], traced.trace.case, traced.trace.mode
+            return traced.row["run_id"], traced.row["device"], traced.case, traced.trace.mode
 
         baselines = {place(traced): traced.spent for traced in self.traced if traced.is_baseline}
         return [

@@ -25,12 +25,14 @@ def joined(
 def case_table(
     measurements: pd.DataFrame, tracing: pd.DataFrame, ceilings: pd.DataFrame
 ) -> pd.DataFrame:
-    """The cases that have a time, from small to large, with their floors and their traces.
+    """The cases that have a time on one rank, from small to large, with floors and traces.
 
     `order` is that of `measurements`.
     """
     timed = measurements[(measurements["status"] == "ok") & measurements["seconds"].notna()]
-    timed = timed.astype(dict.fromkeys([*COUNTS, "intensity", "seconds"], float))
+    timed = timed[timed["sweep"] != "ranks"].astype(
+        dict.fromkeys([*COUNTS, "intensity", "seconds"], float)
+    )
     if not tracing.empty:
         whole = (tracing["status"] == "ok") & ~(tracing["dropped"].astype(float) > 0)
         tracing = tracing[whole & (tracing["kernels"].astype(float) > 0)]

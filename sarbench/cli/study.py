@@ -77,12 +77,15 @@ def check(
     trials: Annotated[int, Option(min=0, help="Random trials of each problem.")] = 2,
     timeout: Annotated[float, Option(min=0.1, help="Seconds that one step may take.")] = 300,
     configfile: ConfigFile = None,
+    ranks: Annotated[
+        str | None, Option(metavar="N,M", help="For a distributed framework. [default: 1,2,3,4]")
+    ] = None,
 ) -> None:
     """Run the conformance suite on one framework. Exits with 1 on any failure."""
     from sarbench.commands.check import check
 
     context = context_of(implementations, device, configfile)
-    raise typer.Exit(0 if check(context, name, problems, seed, trials, timeout) else 1)
+    raise typer.Exit(0 if check(context, name, problems, seed, trials, timeout, ranks) else 1)
 
 
 def time(

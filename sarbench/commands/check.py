@@ -1,13 +1,28 @@
 """`sarbench check`: the conformance suite for one framework."""
 
-from itertools import groupby
+from itertools import groupby, product
 
 from sarbench.commands.context import Context, console
 from sarbench.config import names
 from sarbench.conformance import Finding, examine
-from sarbench.errors import choose
+from sarbench.errors import UserError, choose
+from sarbench.frameworks import Framework
 from sarbench.supervisor import Failure
+from sarbench.team import ALONE, Team
 from sarbench.workloads import PROBLEMS
+
+CHECKED_RANKS = "1,2,3,4"
+
+
+def _teams(framework: Framework, ranks: str | None) -> list[Team]:
+    if not framework.manifest.distributed:
+        if ranks:
+            raise UserError(f"--ranks is for distributed frameworks, and {framework.name} is not")
+        return [ALONE]
+    counts = names(ranks or CHECKED_RANKS)
+    if not counts or not all(count.isdecimal() and int(count) > 0 for count in counts):
+        raise UserError(f"--ranks takes numbers above 0, such as {CHECKED_RANKS}, not {ranks!r}")
+    return [Team(ranks=int(count)) for count in counts]
 
 
 def _show_failure(heading: str, failure: Failure) -> None:
@@ -33,13 +48,25 @@ def _show(problem: str, findings: list[Finding]) -> tuple[int, int]:
 
 
 def check(
-    context: Context, label: str, problems: str | None, seed: int, trials: int, timeout: float
+    context: Context,
+    label: str,
+    problems: str | None,
+    seed: int,
+    trials: int,
+    timeout: float,
+    ranks: str | None = None,
 ) -> bool:
     chosen = [PROBLEMS[choose("problem", name, PROBLEMS)] for name in names(problems) or PROBLEMS]
     passed = failed = 0
-    for variant in context.variants(label):
+    variants = context.variants(label)
+    for variant, team in product(variants, _teams(variants[0].framework, ranks)):
         with context.worker(variant, timeout) as worker:
-            console.print(f"{variant.label} on {worker.device.name}", style="bold")
+            worker.assemble(team)
+            places = ", ".join(seat.place for seat in worker.seats)
+            where = (
+                f"{worker.device.name}, with ranks on {places}" if places else worker.device.name
+            )
+            console.print(f"{variant.label} on {where}", style="bold")
             try:
                 findings = examine(worker, chosen, seed, trials)
                 for problem, group in groupby(findings, lambda finding: finding.problem):

@@ -34,6 +34,7 @@ def check_case(plan: Plan, worker: Worker, case: StudyCase) -> tuple[float | Non
     """The case's accuracy and a rough time, or Failure. The case stays loaded."""
     if reason := worker.variant.declines(case.steps):
         raise Failure("unsupported", reason)
+    worker.assemble(case.team)
     worker.request("load", folder=plan.dataset(case))
     checked = worker.request("check")
     return checked["ser_db"], checked["seconds"]

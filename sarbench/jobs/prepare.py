@@ -11,6 +11,7 @@ from sarbench.jobs.progress import Progress
 from sarbench.jobs.revision import require_planned
 from sarbench.plan import Plan
 from sarbench.sweeps import GENERATOR_ROOTS
+from sarbench.team import ALONE
 from sarbench.toolchain import BuildError, build
 from sarbench.tracing.libraries import build_tracers
 from sarbench.workloads import PROBLEMS, real_trials
@@ -19,7 +20,7 @@ from sarbench.workloads import PROBLEMS, real_trials
 def store_datasets(plan: Plan, device: str, problem_name: str) -> None:
     problem = PROBLEMS[problem_name]
     require_planned(plan, GENERATOR_ROOTS)
-    cases = plan.run.cases[cast(DeviceKind, device)].values()
+    cases = [c for c in plan.run.cases[cast(DeviceKind, device)].values() if c.team == ALONE]
     missing = [c for c in cases if c.problem == problem_name and not plan.dataset(c).exists()]
     real = {
         Case.of(problem, trial.name, trial).key: trial

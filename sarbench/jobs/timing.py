@@ -119,7 +119,8 @@ class Round:
         ]
         if self.number > 1:
             self.random.shuffle(schedule)
-        return schedule
+        # Other ranks mean another mpirun, so the cases of one team stay together.
+        return sorted(schedule, key=lambda entry: entry[0].team.suffix)
 
     def _entrants(self, case: StudyCase, mode: Mode) -> list[str]:
         """The variants that run the case, and with them the baseline, in a seeded order."""
@@ -152,6 +153,8 @@ class Round:
 
         def load(label: str) -> None:
             worker = self.workers[label]
+            worker.assemble(case.team)
+            fields[label]["places"] = [seat.place for seat in worker.seats]
             if label in self.job.variants and self.admission.is_unchecked(label, case):
                 fields[label]["ser_db"], _ = check_case(self.plan, worker, case)
                 worker.unload()
@@ -194,7 +197,8 @@ class Round:
             worker.request("load", folder=self.plan.dataset(case), from_host=True)
             phases = worker.request("first_call")
             worker.request("verify")
-        return {"phases": phases, "samples": [sum(phases.values())]}
+        places = [seat.place for seat in worker.seats]
+        return {"phases": phases, "samples": [sum(phases.values())], "places": places}
 
     @property
     def _retained_limit(self) -> float:

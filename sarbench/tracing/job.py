@@ -28,6 +28,11 @@ def _is_anchor(case: StudyCase, mode: Mode) -> bool:
     return mode == "resident" and len(case.sweeps) == 2
 
 
+def _order(entry: tuple[StudyCase, Mode]) -> tuple[bool, str, bool]:
+    case, mode = entry
+    return mode == "cold", case.team.suffix, not _is_anchor(case, mode)
+
+
 def _leads(worker: Worker) -> bool:
     """Whether it is metered on every problem. All the others are compared with the baseline."""
     return worker.variant.is_headline or worker.variant.is_baseline
@@ -87,7 +92,7 @@ class Tracing:
         self.idle_bytes = self._memory_in_use(worker)
         allowance = self.plan.run.limits.retained_share * self.device.memory_bytes
         # Anchors are metered, so they come before larger cases have grown any pool.
-        for case, mode in sorted(own, key=lambda c: (c[1] == "cold", not _is_anchor(*c))):
+        for case, mode in sorted(own, key=_order):
             try:
                 if mode == "cold":
                     worker.stop()
@@ -117,7 +122,11 @@ class Tracing:
         return True
 
     def _trace_warm(self, worker: Worker, case: StudyCase, mode: Mode) -> dict[str, Any]:
-        limits, fields = self.plan.run.limits, {}
+        limits = self.plan.run.limits
+        fields: dict[str, Any] = {}
+        worker.assemble(case.team)
+        if case.team.ranks == 2 and mode == "resident":
+            fields["link"] = worker.request("link")
         metered = self.device.kind == "cuda" and _is_anchor(case, mode)
         metered = metered and self._is_empty(worker, case)
         before = gpu_memory_used(self.device)

@@ -38,12 +38,26 @@ class TracingSession(Session):
         """Make `count` calls with the tracer on. Returns what gives the timeline of each."""
         if complaint := self._library.sarbench_trace_start():
             raise UnsupportedError(f"it cannot be traced here: {complaint.decode()}")
+        messages: list[events.Event] = []
+        self._meter_into(messages)
         try:
             calls = [(call(), self._driver.started()) for _ in range(count)]
         finally:
+            self._meter_into(None)
             text = self._library.sarbench_trace_stop().decode(errors="replace")
-        recorded = events.parse(text)
+        seen, dropped = events.parse(text)
+        recorded = seen + messages, dropped
         return [partial(events.timeline, *recorded, start, seconds=spent) for spent, start in calls]
+
+    def _meter_into(self, messages: list[events.Event] | None) -> None:
+        if self._ranks:
+            self._ranks.world.events = messages
+
+    def _moved(self) -> dict[str, int]:
+        return {"message_bytes": self._ranks.moved()} if self._ranks else {}
+
+    def link(self) -> dict[str, float]:
+        return self._ranks.link()
 
     def trace(self, budget: float) -> dict[str, Any]:
         """Time the case as a round does, and then again with the tracer on."""
@@ -55,6 +69,7 @@ class TracingSession(Session):
         calls = self._record(self._evict_and_call, spare + count)[spare:]
         typical = sorted(calls, key=lambda call: call.keywords["seconds"])[count // 2]
         seen = {"tracer": self._tracer, "untraced_seconds": median(untraced), "timeline": typical()}
+        seen |= self._moved()
         if self._tracer == "none" and self._case.resident is None:
             seen["phases"] = {"transfer": median(sample(self._transfers, budget))}
         return seen
@@ -64,7 +79,7 @@ class TracingSession(Session):
         driver, case = self._driver, self._case
         self._evict()
         with self._phase("upload"):
-            resident = [driver.upload(array) for array in case.host]
+            resident = self._upload_inputs(case.host, case.plan)
         output, _ = driver.call(case.plan, resident)
         with self._phase("download"):
             driver.download(output)
@@ -73,7 +88,7 @@ class TracingSession(Session):
     def trace_cold(self) -> dict[str, Any]:
         first, second = self._record(self._call, 2)
         timelines = {"timeline": first(), "second": second()}
-        return {"tracer": self._tracer, "phases": self._phases} | timelines
+        return {"tracer": self._tracer, "phases": self._phases} | timelines | self._moved()
 
     def settle(self) -> None:
         """Take the memory that is the harness's own, so that it is not counted as a case's."""

@@ -48,7 +48,7 @@ def _accusation(
             f"work is left for the download: the call and `wait` took {claimed * 1e3:.3g} ms, and "
             f"then the download took {fetch * 1e3:.3g} ms where {control * 1e3:.3g} ms suffice"
         )
-    fresh = [driver.upload(np.array(array)) for array in inputs]
+    fresh = [driver.upload_input(np.array(a), plan, index) for index, a in enumerate(inputs)]
     for array in fresh:
         driver.download(array)  # some drivers place a buffer only when it is first used
     _, anew = driver.call(plan, fresh)

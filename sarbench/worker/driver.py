@@ -27,6 +27,8 @@ class Launch:
     drops_unit_axes: bool = False
     long_write_bytes: int = 0  # that the device cannot write in LONG_WRITE_SECONDS; 0 for no test
     tracers: dict[str, str] = field(default_factory=dict)  # their libraries, if it is to be traced
+    uses: dict[str, str] = field(default_factory=dict)  # the folders of those that it imports
+    shares: list[float] = field(default_factory=list)  # of the work, for each rank if it has ranks
 
 
 class Driver(Protocol):
@@ -36,6 +38,9 @@ class Driver(Protocol):
 
     def upload(self, array: np.ndarray) -> Any:
         """Copy to the device, and wait for the copy."""
+
+    def upload_input(self, array: np.ndarray, plan: Any, index: int) -> Any:
+        """The same for one of a plan's inputs, which ranks place as the plan needs it."""
 
     def download(self, array: Any) -> np.ndarray: ...
 

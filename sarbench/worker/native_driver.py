@@ -86,6 +86,9 @@ class NativeDriver:
         layout = _Layout.of(array.shape, array.dtype)
         return self._create("upload", "array", c_void_p(array.ctypes.data), byref(layout))
 
+    def upload_input(self, array: np.ndarray, plan: _Handle, index: int) -> _Handle:
+        return self.upload(array)
+
     def download(self, array: _Handle) -> np.ndarray:
         layout = _Layout()
         self._invoke("layout_of", array, byref(layout))

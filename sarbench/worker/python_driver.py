@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
@@ -25,14 +25,23 @@ def _chain(first: Function, count: int, second: Function) -> Function:
     return lambda *inputs: second(first(*inputs[:count]), *inputs[count:])
 
 
+def _add_package(name: str, *folders: str) -> None:
+    spec = ModuleSpec(name, None, is_package=True)
+    spec.submodule_search_locations = list(folders)
+    sys.modules[name] = module_from_spec(spec)
+
+
 class PythonDriver:
-    def __init__(self, source: Path) -> None:
+    def __init__(self, source: Path, uses: Mapping[str, str] | None = None) -> None:
         # The folder becomes a package under a name of its own, so that one called `cupy`
         # does not shadow CuPy.
         package = f"sarbench_framework_{digest(source.parent)}"
-        spec = ModuleSpec(package, None, is_package=True)
-        spec.submodule_search_locations = [str(source.parent)]
-        sys.modules[package] = module_from_spec(spec)
+        if uses:  # they become its siblings, wherever they lie
+            _add_package(package)
+            for name, folder in uses.items():
+                _add_package(f"{package}.{name}", folder)
+            package += f"._{digest(source.parent)}"
+        _add_package(package, str(source.parent))
         self.runtime = importlib.import_module(f"{package}.runtime")
         self.module = importlib.import_module(f"{package}.{source.stem}")
         if missing := [name for name in REQUIRED if not hasattr(self.runtime, name)]:
@@ -49,6 +58,9 @@ class PythonDriver:
         uploaded = self.runtime.upload(array)
         self.runtime.wait(uploaded)
         return uploaded
+
+    def upload_input(self, array: np.ndarray, plan: Function, index: int) -> Any:
+        return self.upload(array)
 
     def download(self, array: Any) -> np.ndarray:
         return self.runtime.download(array)

@@ -35,6 +35,15 @@ def _with_unit_axes(array: np.ndarray, rank: int) -> np.ndarray:
     return np.array(array, copy=None, ndmin=rank)
 
 
+def _driver_for(launch: Launch) -> Any:
+    source = Path(launch.source)
+    if launch.shares:
+        from sarbench.worker.ranks_driver import RanksDriver  # which starts MPI
+
+        return RanksDriver(launch)
+    return PythonDriver(source, launch.uses) if source.suffix == ".py" else NativeDriver(source)
+
+
 class Session:
     """The supervisor calls the public methods by name; each returns something JSON can hold."""
 
@@ -43,11 +52,8 @@ class Session:
         self._phases: dict[str, float] = {}
         self._loaded: _Loaded | None = None
         self._scratch: Any = None
-        source = Path(launch.source)
         with self._phase("import"):
-            self._driver: Driver = (PythonDriver if source.suffix == ".py" else NativeDriver)(
-                source
-            )
+            self._driver: Driver = _driver_for(launch)
         with self._phase("open"):
             self._driver.open(launch.device, launch.options)
         # Spares the collector from walking the framework's modules again, inside a clock or out.
@@ -64,6 +70,18 @@ class Session:
         assert self._loaded is not None, "no case is loaded"
         return self._loaded
 
+    @property
+    def _ranks(self) -> Any:
+        """The driver, if it leads ranks."""
+        return self._driver if self._launch.shares else None
+
+    def answer(self, method: str, arguments: dict[str, Any]) -> Any:
+        try:
+            return getattr(self, method)(**arguments)
+        finally:
+            if self._ranks:
+                self._ranks.dismiss()
+
     def describe(self) -> dict[str, str]:
         return self._driver.describe()
 
@@ -78,7 +96,10 @@ class Session:
         if from_host:
             self._loaded = _Loaded(dataset, plan, tuple(map(driver.pin, host)), None)
         else:
-            self._loaded = _Loaded(dataset, plan, host, [driver.upload(array) for array in host])
+            self._loaded = _Loaded(dataset, plan, host, self._upload_inputs(host, plan))
+
+    def _upload_inputs(self, arrays: Arrays, plan: Any) -> list[Any]:
+        return [self._driver.upload_input(array, plan, n) for n, array in enumerate(arrays)]
 
     def unload(self) -> None:
         self._loaded = None
@@ -123,7 +144,8 @@ class Session:
         assert case.resident is not None, "cases are checked with their inputs on the device"
         if self._early_wait:
             raise RefusedError(self._early_wait)
-        decoy = [driver.upload(np.flip(case.host[0]) * np.float32(0.5)), *case.resident[1:]]
+        decoy = self._upload_inputs((np.flip(case.host[0]) * np.float32(0.5),), case.plan)
+        decoy += case.resident[1:]
         driver.call(case.plan, decoy)
         seconds = self._call()
         seconds = min(seconds, driver.call(case.plan, decoy)[1])

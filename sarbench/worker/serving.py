@@ -1,0 +1,74 @@
+"""Serve a supervisor's requests, one JSON line each way, over a socket."""
+
+import faulthandler
+import fcntl
+import json
+import os
+import re
+import select
+import signal
+import socket
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from sarbench.expectation import WrongError
+from sarbench.tracing.session import TracingSession
+from sarbench.worker.audit import RefusedError
+from sarbench.worker.driver import Launch, UnsupportedError
+from sarbench.worker.session import Session
+
+OUT_OF_MEMORY = re.compile(
+    r"out.?of.?(host.|device.)?memory|resource.exhausted|alloc(ation)?.fail|can.?(no)?t allocate",
+    re.IGNORECASE,
+)
+# As Clang, which most OpenCL drivers build with, and ArrayFire put it.
+NO_FLOAT64 = re.compile(r"requires cl_khr_fp64|Double precision not supported")
+REASON_LENGTH = 500
+
+
+def failure(error: Exception) -> dict[str, Any]:
+    if isinstance(error, WrongError):
+        return {"status": "wrong", "reason": str(error), "ser_db": error.ser_db}
+    if isinstance(error, RefusedError):
+        return {"status": "wrong", "reason": str(error), "refused": True}
+    if isinstance(error, UnsupportedError | NotImplementedError):
+        return {"status": "unsupported", "reason": str(error)[:REASON_LENGTH]}
+    if NO_FLOAT64.search(str(error)):
+        return {"status": "unsupported", "reason": "it needs float64, which the device lacks"}
+    traceback.print_exc()
+    reason = " ".join(f"{type(error).__name__}: {error}".split())
+    exhausted = isinstance(error, MemoryError) or OUT_OF_MEMORY.search(reason)
+    return {"status": "out_of_memory" if exhausted else "crashed", "reason": reason[:REASON_LENGTH]}
+
+
+def die_with_supervisor(lifeline: int) -> None:
+    """Nothing is ever written to the lifeline: it closes when the supervisor ends."""
+    # The kernel sends the signal, because this thread cannot while a hung call holds the GIL.
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+    select.select([lifeline], [], [])  # a `read` that blocks would suppress the signal
+    os.killpg(0, signal.SIGKILL)  # it had closed already
+
+
+def open_session(launch: Launch) -> Session:
+    return (TracingSession if launch.tracers else Session)(launch)
+
+
+def serve(channel: int, lifeline: int, begin: Callable[[Launch], Any] = open_session) -> None:
+    faulthandler.enable()
+    for descriptor in channel, lifeline:
+        os.set_inheritable(descriptor, False)
+    threading.Thread(target=die_with_supervisor, args=(lifeline,), daemon=True).start()
+    stream = socket.socket(fileno=channel).makefile("rw", encoding="utf-8")
+    for line in stream:
+        method, arguments = json.loads(line)
+        try:
+            if method == "start":
+                session, method, arguments = begin(Launch(**arguments)), "describe", {}
+            reply = {"result": session.answer(method, arguments)}
+        except Exception as error:
+            reply = {"failure": failure(error)}
+        print(json.dumps(reply), file=stream, flush=True)
