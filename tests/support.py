@@ -58,6 +58,7 @@ def tiny_config(path, sides=(32,), limits=None, **keys):
         "sweeps": dict.fromkeys(["cpu", "cuda"], {"sides": list(sides), "anchor": sides[0]}),  # noqa: RUF024
     }
     defaults = {"preset": "tiny", "device": "cpu", "problems": "calibrate", "modes": "resident"}
+    defaults["leave_out"] = "openmp/tuned"  # each new study would compile it, for seconds
     table = defaults | {"out": path.parent / "out", "presets": {"tiny": preset}} | keys
     path.write_text(json.dumps(table, default=str))
     return path
