@@ -16,6 +16,7 @@ presets:
         sides: [48, 96]
         anchor: 96
         intensities: {echo: [1]}
+        ranks: [2]
       cuda: *tiny
 
   standard:
@@ -38,6 +39,7 @@ presets:
           backproject: [4, 64, 128]
         extra:
           - &launches {problem: despeckle, side: 32, intensity: 16}  # nothing but launches
+        ranks: [2]
       cuda:
         sides: [256, 1536, 3072, 6144]
         anchor: 1536
@@ -53,6 +55,7 @@ presets:
           - *launches
           - {problem: echo, side: 1536, intensity: 256}
           - {problem: backproject, side: 1536, intensity: 256}
+        ranks: [2, 4]
 
   full:
     rounds: 10
@@ -66,6 +69,7 @@ presets:
         sides: [32, 64, 128, 256, 512, 1024, 2048, 4096]
         anchor: 512
         extra: [*launches]
+        ranks: [2, 3, 4]
         intensities: &dense
           multilook: [1, 2, 8, 16, 32]
           coherence: [3, 7, 11, 15, 21]
@@ -82,6 +86,7 @@ presets:
         extra:
           - *launches
           - {problem: backproject, side: 4096, intensity: 2048}
+        ranks: [2, 3, 4]
 
   # The two studies that `snakemake --cores all validate` runs.
   planted:

@@ -12,6 +12,7 @@ def _estimates(rows: pd.DataFrame, problem: str, work: int) -> pd.Series:
     """Seconds by label: its framework's cold start, and `work` at its largest case's rate."""
     cold = rows[rows["mode"] == "cold"].groupby("framework")["seconds"].median()
     warm = rows[(rows["mode"] == "resident") & (rows["problem"] == problem)]
+    warm = warm[~warm["case_id"].str.contains("/ranks=", regex=False)]  # `apply` runs on one
     largest = warm.sort_values("work").drop_duplicates(["framework", "variant"], keep="last")
     seconds = largest["framework"].map(cold) + work * largest["seconds"] / largest["work"]
     return seconds.set_axis(largest["framework"] + "/" + largest["variant"]).dropna()

@@ -11,6 +11,7 @@ CAUSES = {
     "allocation": "allocation",
     "synchronisation": "synchronisation",
     "transfer": "transfers",
+    "communication": "communication between ranks",
     "extra_kernels": "extra kernels",
     "kernel_quality": "slower kernels",
     "compilation": "compilation",

@@ -14,7 +14,12 @@ from sarbench.toolchain import build, find_compiler
 from sarbench.workloads import PROBLEMS
 
 FRAMEWORKS = discover()
-ON_CPU = variants_on(FRAMEWORKS, "cpu")
+# test_ranks.py runs the suite on those that are distributed.
+ON_CPU = {
+    label: variant
+    for label, variant in variants_on(FRAMEWORKS, "cpu").items()
+    if not variant.framework.manifest.distributed
+}
 CUDA = {k: v for k, v in variants_on(FRAMEWORKS, "cuda").items() if v.source.suffix == ".cu"}
 # These compile anew for each shape, for seconds at a time. `sarbench check` runs their whole suite.
 ONE_TRIAL_EACH = {"torch/compiled"}

@@ -62,6 +62,7 @@ CAUSE_COLOURS = {
     "allocation": "#cc79a7",
     "synchronisation": "#f0e442",
     "transfer": "#009e73",
+    "communication": "#6a3d9a",
     "extra_kernels": "#0072b2",
     "kernel_quality": "#56b4e9",
     "compilation": "#d55e00",

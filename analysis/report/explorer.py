@@ -12,7 +12,7 @@ from sarbench.analysis.results import Results
 from sarbench.analysis.rounds import ROW
 
 ACTIVITIES = [
-    *("kernel", "transfer", "compilation", "allocation"),
+    *("kernel", "transfer", "communication", "compilation", "allocation"),
     *("synchronisation", "host", "unexplained"),
 ]
 RATIOS = ["ratio", "ratio_low", "ratio_high"]

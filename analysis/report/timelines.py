@@ -9,7 +9,7 @@ import pandas as pd
 from sarbench.analysis.rounds import ROW
 
 LANES = {
-    "host": ("launch", "submit", "wait", "allocate", "compile"),
+    "host": ("launch", "submit", "wait", "allocate", "compile", "message"),
     "kernels": ("kernel", "copy"),
     "transfers": ("transfer",),
 }
