@@ -55,6 +55,7 @@ rule tools:
 
 include: "workflow/measure.smk"
 include: "workflow/targets.smk"
+include: "workflow/optimisations.smk"
 
 
 rule report:
@@ -63,6 +64,7 @@ rule report:
         source_files((PACKAGE / "analysis").resolve()),
         source_files(STUDY / "paper"),
         sorted(plan.out.glob("validation/*/study.json")),
+        sorted(plan.out.glob("optimisations/study.json")),
     output:
         "measurements.csv",
         "report.html",

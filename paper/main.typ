@@ -46,6 +46,7 @@
 #include "sections/results.typ"
 #include "sections/verdicts.typ"
 #include "sections/guidance.typ"
+#include "sections/ladder.typ"
 #include "sections/threats.typ"
 #include "sections/related.typ"
 #include "sections/conclusion.typ"

@@ -15,7 +15,7 @@ from sarbench.planning import draft_plan, forget_mended
 
 # Named one by one: the rest of the folder may be the user's, or another study's.
 WRITTEN_TO = (
-    *(".", "figures", "pictures", "records/**", "validation/**", WORK_FOLDER),
+    *(".", "figures", "pictures", "records/**", "validation/**", "optimisations/**", WORK_FOLDER),
     *(f"{WORK_FOLDER}/datasets", f"{WORK_FOLDER}/libraries/**"),
 )
 
@@ -24,7 +24,7 @@ def _clear_leftovers(out: Path) -> None:
     patterns = [f"{folder}/{PARTIAL}*" for folder in WRITTEN_TO]
     for scratch in [path for pattern in patterns for path in out.glob(pattern)]:
         shutil.rmtree(scratch)
-    for folder in "records", "validation":
+    for folder in "records", "validation", "optimisations":
         for journal in list((out / folder).rglob(f"*{SUFFIX}")):
             if journal.with_suffix("").exists():
                 journal.unlink()

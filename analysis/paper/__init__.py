@@ -5,6 +5,7 @@ from sarbench.analysis.csv_files import write_table
 from sarbench.analysis.paper.checks import checks
 from sarbench.analysis.paper.costs import costs
 from sarbench.analysis.paper.judgement import judgement, verdicts_table
+from sarbench.analysis.paper.ladder import ladder
 from sarbench.analysis.paper.overhead import overhead
 from sarbench.analysis.paper.plates import plates
 from sarbench.analysis.paper.scope import Scope
@@ -29,5 +30,6 @@ def write_paper(results: Results) -> None:
         "overhead": overhead(scope),
         "costs": costs(scope),
         "verdicts": judgement(scope.own(verdicts)),
+        "ladder": ladder(results.folder),
     }
     write_atomically(results.folder / PAPER_NAME, typeset(facts, plates(scope)))

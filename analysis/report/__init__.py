@@ -2,7 +2,7 @@
 
 from sarbench.analysis import figures, portability, views
 from sarbench.analysis.intervals import CONFIDENCE
-from sarbench.analysis.report import chapters, explorer, listings, pictures, rendering
+from sarbench.analysis.report import chapters, explorer, ladder, listings, pictures, rendering
 from sarbench.analysis.report.gallery import Gallery
 from sarbench.analysis.report.neighbours import with_neighbours
 from sarbench.analysis.results import Results
@@ -18,6 +18,7 @@ def write_report(results: Results) -> None:
     for number, device in enumerate(devices, 1):
         chapters.illustrate(device, number, looks, gallery)
     shown = pictures.pictures(results, gallery)
+    optimisations = ladder.section(results.folder, gallery)
     gallery.discard_others()
     data = {
         "figures": gallery.drawings,
@@ -29,6 +30,7 @@ def write_report(results: Results) -> None:
         table=table,
         devices=devices,
         pictures=shown,
+        optimisations=optimisations,
         looks=looks,
         stale=views.stale(table),
         setbacks=views.setbacks(table),

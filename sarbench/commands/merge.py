@@ -8,8 +8,9 @@ from sarbench.analysis.publish import publish, summarise
 from sarbench.analysis.validation import FOLDER
 from sarbench.errors import UserError
 from sarbench.files import atomic
+from sarbench.optimisations.stored import copy_study, holds_study
 from sarbench.provenance import notes_on_merging
-from sarbench.records import Record, Run, Study
+from sarbench.records import INDEX_NAME, Record, Run, Study
 from sarbench.traces import Traces
 
 
@@ -45,13 +46,19 @@ def merge(folders: list[Path], out: Path) -> None:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} exists already: merge into a new folder")
     found: dict[str, tuple[Run, Path]] = {}
-    for folder in folders:
+    ladders = list(filter(holds_study, folders))
+    shards = [f for f in folders if f not in ladders or (f / INDEX_NAME).exists()]
+    if not shards:
+        raise UserError("these hold only the optimisation study: add a result folder to put it in")
+    for folder in shards:
         for run in Study.read(folder).runs:
             earlier, where = found.setdefault(run.run_id, (run, folder))
             if earlier != run:
                 raise UserError(f"{where} and {folder} both hold the run {run.run_id}: give one")
     with atomic(out.absolute()) as partial:
         Study(runs=[copied(run, folder, partial) for run, folder in found.values()]).write(partial)
+        if ladders:
+            copy_study(ladders[-1], partial)
         publish(partial)
     for note in notes_on_merging([run for run, _ in found.values()]):
         print(f"Note: {note}")

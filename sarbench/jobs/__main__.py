@@ -53,6 +53,10 @@ def run(plan: "Plan", arguments: list[str]) -> None:
             from sarbench.validation import validate
 
             print(validate(plan), file=sys.stderr)
+        case ["optimisations"]:
+            from sarbench.optimisations.study import study_optimisations
+
+            print(study_optimisations(plan), file=sys.stderr)
         case ["picture"]:
             from sarbench.jobs.picture import take_picture
 
