@@ -11,7 +11,7 @@ from sarbench.traces import Trace
 from sarbench.tracing.events import TICK_SECONDS
 
 CAUSES = (
-    *("host", "allocation", "synchronisation", "transfer"),
+    *("host", "allocation", "synchronisation", "transfer", "communication"),
     *("extra_kernels", "kernel_quality", "compilation", "unexplained"),
 )
 ACTIVITIES = ("kernel", "transfer", "compilation", "allocation", "synchronisation", "host")
