@@ -32,7 +32,10 @@ def draw_ladder(table: pd.DataFrame) -> Figure:
     yardstick = table["yardstick"].iloc[0]
     rows = table[table["framework"] + "/" + table["variant"] != yardstick]
     rows = rows.assign(time=1 / rows["share"], role=rows["variant"].map(_role))
-    order, cases = list(rows["variant"].unique()), rows.groupby(["problem", "case_id"], sort=False)
+    order = list(rows["variant"].unique())
+    cases = rows.sort_values(["problem", "work"], ascending=[False, True]).groupby(
+        ["problem", "case_id"], sort=False
+    )
     title = f"Time of each OpenCL kernel over that of {yardstick}: lower is better"
     figure = style.canvas(1.45 + style.ROW_INCHES * len(order), title, rows)
     figure.set_layout_engine("constrained", w_pad=0.03, wspace=0.02)
@@ -57,7 +60,7 @@ def draw_ladder(table: pd.DataFrame) -> Figure:
         style.log_axis(axes.xaxis, low, high, wording.TIMES, 3)
         style.name_rows(axes, list(map(wording.spaced, order)), named=axes is grid[0])
         size, terms = own[["size", "intensity"]].iloc[0]
-        axes.set_title(f"{problem}\n{size:,} outputs, {terms:,} terms", size=7)
+        axes.set_title(f"{problem}\n{size:,} sums of {wording.plural(terms, 'term')}", size=7)
         unit = (own["seconds"] * own["share"]).median()
         axes.set_xlabel(
             f"1{wording.TIMES} is {wording.seconds(unit)}" if unit > 0 else "", size=6.5

@@ -13,7 +13,7 @@
     placement: auto,
     caption: [
       The speed-up of each step of the ladder / the slow-down of the best kernel without it, in bold
-      where that is clear. A dash: the best does not use it.
+      where that is clear. A dash: the best does not use it. Vectors run _across_ outputs or _along_ the sum.
       #if ladder.devices.len() > 1 [_Borrowed_ is the other device's best.]
     ],
     ruled(

@@ -1,6 +1,7 @@
 // Functions with no branch and no call, so that a loop that uses them becomes vector code.
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <cstring>
 
@@ -58,7 +59,7 @@ INLINE double root(double square) {
   return rough + 0.5 * inverse * (square - rough * rough);
 }
 
-INLINE void interleave(const float* re, const float* im, Complex* out, long count) {
+INLINE void interleave(const float* re, const float* im, std::complex<float>* out, long count) {
   float* parts = reinterpret_cast<float*>(out);
 #pragma omp simd
   for (long i = 0; i < count; ++i) {
