@@ -9,7 +9,9 @@ import yaml
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ConfigDict,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -111,6 +113,20 @@ class Preset(Model):
         return sweeps
 
 
+class Slurm(Model):
+    """The node that a study under the Slurm profile asks for."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    partition: str | None = None
+    account: str | None = None
+    constraint: str | None = None
+    node: str | None = None
+    gpus: NonNegativeInt = 1
+    minutes: PositiveInt = 60
+    """The time limit of each job."""
+
+
 class Config(Model):
     preset: str = "standard"
     frameworks: Names = Field(default_factory=list)
@@ -134,6 +150,7 @@ class Config(Model):
     """A Python for a framework. The key `name@label` adds a second copy of the framework."""
     twins: Names = Field(default_factory=list)
     """The variants that `validate` enters twice. Empty means the baseline."""
+    slurm: Slurm | None = None
     presets: dict[str, Preset]
 
     @field_validator("modes", mode="before")

@@ -19,6 +19,13 @@ WORK_FOLDER = "work"
 PLAN_PATH = f"{WORK_FOLDER}/plan.json"
 
 
+class Node(Model):
+    """As Slurm knows it."""
+
+    name: str
+    memory_mb: int
+
+
 class Plan(Model):
     run: Run
     frameworks: dict[str, Framework]
@@ -29,6 +36,7 @@ class Plan(Model):
     """The digest of each file or folder of source that the records depend on."""
     notes: list[str]
     """What the user should know before the first job starts."""
+    node: Node | None = None
 
     @classmethod
     def read(cls, out: Path) -> Self:

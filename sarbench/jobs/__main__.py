@@ -10,11 +10,17 @@ from sarbench.refusing import refusing
 if TYPE_CHECKING:
     from sarbench.plan import Plan
 
+TIMED = ("round", "trace", "ceilings", "validate", "optimisations")
+
 
 def run(plan: "Plan", arguments: list[str]) -> None:
     # Imported as needed: a study starts a hundred of these, and most need neither SciPy nor pandas.
     from sarbench.records import Study
 
+    if plan.node and arguments[0] in TIMED:
+        from sarbench.slurm import require_planned_machine
+
+        require_planned_machine(plan)
     match arguments:
         case ["datasets", device, problem]:
             from sarbench.jobs.prepare import store_datasets
