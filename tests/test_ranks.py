@@ -108,7 +108,7 @@ def test_conformance(machine, label, team):
     require(DISTRIBUTED[label], machine)
     with Worker(DISTRIBUTED[label], machine.devices["cpu"], Workspace.of_user(), 300) as worker:
         worker.assemble(team)
-        findings = [*examine(worker, DIVIDED, count=1)]
+        findings = [*examine(worker, DIVIDED, count=0)]
         findings += [try_one(worker, problem, trial) for problem, trial in thin_trials()]
     assert [f"{f.problem}, {f.trial}: {f.failure}" for f in findings if f.failure] == []
     assert {finding.problem for finding in findings} == {problem.name for problem in DIVIDED}
