@@ -7,9 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from sarbench.errors import UserError
+from sarbench.files import digest
 from sarbench.machine import Machine
 from sarbench.plan import Plan
 from sarbench.records import INDEX_NAME, Run, Study
+
+HOST_DIGITS = 6
 
 
 def run_id(out: Path, machine: Machine) -> str:
@@ -47,9 +50,56 @@ def notes_on_resuming(out: Path, machine: Machine) -> Iterator[str]:
         )
 
 
+def _host(machine: Machine) -> str:
+    return digest(machine.host, [device.uuid for device in machine.devices.values()])[:HOST_DIGITS]
+
+
+def _work(run: Run) -> set[tuple[str, ...]]:
+    return {
+        (run.machine.devices[job.device].name, label, mode, key)
+        for job in run.runnable
+        for label, entry in job.variants.items()
+        for mode, keys in entry.cases.items()
+        for key in keys
+    }
+
+
+def _named_for_host(run: Run) -> Run:
+    mark = f" (host {_host(run.machine)})"
+    devices = {
+        kind: device.model_copy(update={"name": device.name.removesuffix(mark) + mark})
+        for kind, device in run.machine.devices.items()
+    }
+    return run.model_copy(update={"machine": run.machine.model_copy(update={"devices": devices})})
+
+
+def told_apart(runs: Sequence[Run], always: bool = False) -> list[Run]:
+    """The analysis takes devices of one name for one, and shows each measurement on it once.
+
+    So a host that only repeats what earlier ones measured on the same models would not show, and
+    its devices are named for it. Hosts that each bring something new are shards of one study.
+    """
+    work: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for run in runs:
+        work[_host(run.machine)] |= _work(run)
+    seen: set[tuple[str, ...]] = set()
+    apart = set()
+    for host, own in work.items():
+        if always or own <= seen:
+            apart.add(host)
+        seen |= own
+    return [_named_for_host(run) if _host(run.machine) in apart else run for run in runs]
+
+
 def notes_on_merging(runs: Sequence[Run]) -> Iterator[str]:
     if changed := _differences([run.machine for run in runs]):
         yield f"the shards' machines differ ({changed}): compare their ratios, not their times"
+    hosts = defaultdict(set)
+    for run in runs:
+        for measurement in _work(run):
+            hosts[measurement[0]].add(_host(run.machine))
+    if pooled := [name for name, found in hosts.items() if len(found) > 1]:
+        yield f"several hosts are shown as one {' and one '.join(pooled)}: --apart separates them"
     sources = defaultdict(set)
     for job in (job for run in runs for job in run.runnable):
         for label, entry in job.variants.items():

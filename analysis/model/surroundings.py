@@ -14,9 +14,16 @@ CASE = [*OWNER, "case_id"]
 
 
 def _beyond(cases: pd.DataFrame, mode: str, lesser: str) -> pd.DataFrame:
-    """The cases of `mode`, each with its time in the `lesser` mode as `warm_seconds`."""
-    warm = cases[cases["mode"] == lesser].groupby(CASE)["seconds"].median()
-    return cases[cases["mode"] == mode].join(warm.rename("warm_seconds"), on=CASE)
+    """The cases of `mode`, each with its time in the `lesser` mode as `warm_seconds`.
+
+    That is from the same run if it has one, since another's may be another machine's.
+    """
+    rows, warm = cases[cases["mode"] == mode], cases[cases["mode"] == lesser]
+    own, anyone = (
+        rows[by].join(warm.groupby(by)["seconds"].median(), on=by)["seconds"]
+        for by in (["run_id", *CASE], CASE)
+    )
+    return rows.assign(warm_seconds=own.fillna(anyone))
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,14 @@ from typer import Argument, Exit, Option
 def merge(
     folders: Annotated[list[Path], Argument(metavar="FOLDER...")],
     out: Annotated[Path, Option(metavar="DIR", help="A new folder.")],
+    apart: Annotated[
+        bool, Option("--apart", help="Show each host by itself, even with the same devices.")
+    ] = False,
 ) -> None:
     """Join result folders into one, with one table and one report."""
     from sarbench.commands.merge import merge
 
-    merge(folders, out)
+    merge(folders, out, apart)
 
 
 def report(folder: Annotated[Path, Argument(metavar="FOLDER")]) -> None:

@@ -9,7 +9,7 @@ from sarbench.analysis.validation import FOLDER
 from sarbench.errors import UserError
 from sarbench.files import atomic
 from sarbench.optimisations.stored import copy_study, holds_study
-from sarbench.provenance import notes_on_merging
+from sarbench.provenance import notes_on_merging, told_apart
 from sarbench.records import INDEX_NAME, Record, Run, Study
 from sarbench.traces import Traces
 
@@ -42,7 +42,7 @@ def copied(run: Run, source: Path, target: Path) -> Run:
     return run.model_copy(update={"jobs": jobs, "ceilings": ceilings, "picture": picture})
 
 
-def merge(folders: list[Path], out: Path) -> None:
+def merge(folders: list[Path], out: Path, apart: bool = False) -> None:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise UserError(f"{out} exists already: merge into a new folder")
     found: dict[str, tuple[Run, Path]] = {}
@@ -56,10 +56,11 @@ def merge(folders: list[Path], out: Path) -> None:
             if earlier != run:
                 raise UserError(f"{where} and {folder} both hold the run {run.run_id}: give one")
     with atomic(out.absolute()) as partial:
-        Study(runs=[copied(run, folder, partial) for run, folder in found.values()]).write(partial)
+        runs = told_apart([copied(run, folder, partial) for run, folder in found.values()], apart)
+        Study(runs=runs).write(partial)
         if ladders:
             copy_study(ladders[-1], partial)
         publish(partial)
-    for note in notes_on_merging([run for run, _ in found.values()]):
+    for note in notes_on_merging(runs):
         print(f"Note: {note}")
     print(summarise(out))
