@@ -26,7 +26,7 @@ TYPES = {
 }
 
 
-def _cases(results: "Results") -> pd.DataFrame:
+def modelled_cases(results: "Results") -> pd.DataFrame:
     measurements, ceilings = results.measurements, results.ceilings
     covered = measurements[measurements["device"].isin(ceilings["device"])]
     cases = case_table(covered, results.tracing, ceilings)
@@ -35,7 +35,7 @@ def _cases(results: "Results") -> pd.DataFrame:
 
 def model_table(results: "Results") -> pd.DataFrame:
     """A row for each resident time."""
-    cases = _cases(results).query("mode == 'resident'")
+    cases = modelled_cases(results).query("mode == 'resident'")
     if cases.empty:
         return pd.DataFrame(columns=[*KEY, *TYPES]).astype(TYPES)
     cases = cases.assign(measured=cases["seconds"], held_out=held_out(cases, results.measurements))
@@ -46,4 +46,4 @@ def model_table(results: "Results") -> pd.DataFrame:
 
 def break_even_table(results: "Results") -> pd.DataFrame:
     hosts = {run.run_id: run.machine.devices["cpu"].name for run in results.study.runs}
-    return break_even(_cases(results), results.ceilings, hosts)
+    return break_even(modelled_cases(results), results.ceilings, hosts)

@@ -37,7 +37,7 @@ def _counted(option: str, value: float) -> int:
     return round(value)
 
 
-def _elements(size: str) -> int:
+def elements_in(size: str) -> int:
     try:
         factors = [
             float(part) for part in re.split("[xX\N{MULTIPLICATION SIGN}]", size, maxsplit=1)
@@ -141,7 +141,7 @@ def advise(
 ) -> None:
     problem = PROBLEMS[choose("problem", name, PROBLEMS)]
     kind = device and choose("device", device, get_args(DeviceKind))
-    elements, calls = None if size is None else _elements(size), _counted("--calls", calls)
+    elements, calls = None if size is None else elements_in(size), _counted("--calls", calls)
     if intensity is not None and not problem.knob:
         raise UserError(f"--intensity: {problem.name} has no intensity to set")
     intensity = problem.intensity if intensity is None else _counted("--intensity", intensity)

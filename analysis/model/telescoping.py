@@ -1,0 +1,162 @@
+"""Predictions for mixes of devices, and their check on those measured. See docs/cluster.md."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from sarbench.analysis.model.break_even import Swept
+from sarbench.analysis.model.cases import SERIES
+from sarbench.analysis.model.floors import resized
+from sarbench.analysis.model.mixes import Alone, Mix, Pattern, Staging, Telescope
+from sarbench.analysis.model.supersteps import fit_curves
+from sarbench.analysis.model.tables import modelled_cases
+from sarbench.records import Job, Run, StudyCase
+from sarbench.traces import Link
+
+if TYPE_CHECKING:
+    from sarbench.analysis.results import Results
+
+MOST_GPUS, MOST_CPUS = 8, 2  # in a result folder's own table
+TOLERANCE = 0.2
+COLUMNS = {
+    **dict.fromkeys([*SERIES, "cpu_model"], object),
+    **dict.fromkeys(("size", "gpus", "cpus"), int),
+    **dict.fromkeys(("cpu_share", "latency_seconds", "bytes_per_second"), float),
+    **dict.fromkeys(("predicted", "predicted_communication", "measured", "error"), float),
+    "best": bool,
+}
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A telescope, with what it was made from."""
+
+    names: dict[str, str]
+    """The SERIES, and in `cpu_model` the variant and device that stand for a CPU."""
+    telescope: Telescope
+    link: Link
+    size: int
+    """The largest that was traced on several ranks."""
+    measured: list[tuple[Mix, int, float]]
+    """The mixes in which no two ranks shared a device, each with a size and its seconds."""
+
+    def row(self, mix: Mix, size: int, link: Link) -> Row:
+        waiting = self.telescope.communication(mix.gpus, mix.cpus, size, link)
+        predicted = self.telescope.seconds(mix, size, link)
+        times = {"size": size, "predicted": predicted, "predicted_communication": waiting}
+        return self.names | mix._asdict() | link.model_dump() | times | {"best": False}
+
+    def predictions(self, gpus: int, cpus: int, size: int, link: Link) -> list[Row]:
+        rows = [self.row(mix, size, link) for mix in self.telescope.mixes(gpus, cpus, size)]
+        if rows:
+            min(rows, key=lambda row: row["predicted"])["best"] = True
+        return rows
+
+    def checks(self) -> Iterator[Row]:
+        for mix, size, seconds in self.measured:
+            row = self.row(mix, size, self.link)
+            yield row | {"measured": seconds, "error": row["predicted"] / seconds - 1}
+
+
+class _Curves:
+    """Each variant's time on one device. No time of several ranks is among them."""
+
+    def __init__(self, results: "Results") -> None:
+        resident = modelled_cases(results).query("mode == 'resident'")
+        self.runs, self.found = results.study.runs, dict[tuple[str, ...], Alone]()
+        curves = fit_curves(resident) if len(resident) else {}
+        for _, case in resident[resident["along_size"]].iterrows():  # the largest comes last
+            if curve := curves.get(key := tuple(case[SERIES])):
+                lay_out = partial(resized, case, ceilings=results.ceilings)
+                self.found[key] = Swept(curve, lay_out).seconds
+
+    def of(self, run: Run, device: str, label: str, problem: str) -> Alone | None:
+        return self.found.get((run.run_id, device, *label.split("/"), problem))
+
+    def on_cpu(self, run: Run, label: str, problem: str) -> tuple[Alone | None, str]:
+        """The variant's own on that model of CPU, from any shard, or else the baseline's."""
+        name, runs = run.machine.devices["cpu"].name, [run, *self.runs]
+        roots = [job.baseline for each in runs for job in each.runnable if job.device == "cpu"]
+        for stand_in in label, *roots:
+            for each in runs:
+                if alone := self.of(each, name, stand_in, problem):
+                    return alone, f"{stand_in} on {name}"
+        return None, ""
+
+
+def _staging(ceilings: pd.DataFrame) -> Staging:
+    """A copy each way, and the launch that the GPU then waits for."""
+    rates = ceilings.median(numeric_only=True)
+    seconds = 2 * np.nan_to_num(rates["transfer_seconds"]) + rates["round_trip_seconds"]
+    return Staging(
+        seconds, 1 / rates["upload_bytes_per_second"] + 1 / rates["download_bytes_per_second"]
+    )
+
+
+def _as_mix(case: StudyCase, run: Run, job: Job) -> Mix:
+    team, cores = case.team, run.machine.cores
+    if job.device == "cpu":
+        return Mix(0, team.ranks, 1, cores // team.ranks / cores)
+    gpus = team.ranks - team.cpus
+    each = max(cores - gpus, 1) // team.cpus if team.cpus else cores
+    return Mix(gpus, team.cpus, team.cpu_share, each / cores)
+
+
+def _measured(
+    results: "Results", run: Run, job: Job, names: dict[str, str]
+) -> Iterator[tuple[Mix, int, float]]:
+    rows = results.measurements.query("mode == 'resident' and status == 'ok' and sweep == 'ranks'")
+    for row in rows.merge(pd.DataFrame([names])[SERIES]).itertuples():
+        if len(set(row.places.split("; "))) == row.ranks:
+            case = run.cases[job.device][f"{row.problem}/{row.case_id}"]
+            yield _as_mix(case, run, job), case.size, row.seconds
+
+
+def _subjects_of(results: "Results", curves: _Curves, run: Run, job: Job) -> Iterator[Subject]:
+    traces, device = results.traces[job.traces or ""].traces, run.machine.devices[job.device].name
+    if not (links := [trace.link for trace in traces if trace.link]):
+        return
+    link = Link(**{name: median(dict(each)[name] for each in links) for name in Link.model_fields})
+    patterns: dict[tuple[str, str], dict[int, Pattern]] = {}
+    for trace in sorted(traces, key=lambda trace: run.cases[job.device][trace.case].size):
+        case = run.cases[job.device][trace.case]
+        if case.team.ranks > 1 and trace.mode == "resident" and trace.timeline:
+            traced = patterns.setdefault((trace.variant, case.problem), {})
+            traced[case.team.ranks] = Pattern.of(trace.timeline, case.size)
+    for (label, problem), traced in patterns.items():
+        if not (own := curves.of(run, device, label, problem)):
+            continue
+        cpu, cpu_model = curves.on_cpu(run, label, problem)
+        names = dict(zip(SERIES, (run.run_id, device, *label.split("/"), problem), strict=True))
+        staging = _staging(results.ceilings[results.ceilings["device"] == device])
+        telescope = Telescope(own if job.device == "cuda" else None, cpu, traced, staging)
+        measured = [each for each in _measured(results, run, job, names) if cpu or not each[0].cpus]
+        size = max(pattern.size for pattern in traced.values())
+        yield Subject(names | {"cpu_model": cpu_model}, telescope, link, size, measured)
+
+
+def subjects(results: "Results") -> list[Subject]:
+    """One for each distributed variant and problem that was traced on two ranks."""
+    runs = results.study.runs
+    jobs = [(run, job) for run in runs for job in run.runnable if job.distributed and job.traces]
+    curves = _Curves(results) if jobs else None
+    return [s for run, job in jobs if curves for s in _subjects_of(results, curves, run, job)]
+
+
+def as_table(rows: list[Row]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def telescoping_table(results: "Results") -> pd.DataFrame:
+    """The rows that have a `measured` time are the check. The others are only predictions."""
+    rows: list[Row] = []
+    for subject in subjects(results):
+        rows += subject.checks()
+        rows += subject.predictions(MOST_GPUS, MOST_CPUS, subject.size, subject.link)
+    return as_table(rows)
