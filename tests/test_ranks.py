@@ -98,7 +98,8 @@ def thin_trials():
         yield despeckle, despeckle.simulated(((rows, 7),), {"iterations": 3})
 
 
-TEAMS = [*(Team(ranks=ranks) for ranks in (1, 2, 3, 4)), Team(ranks=3, cpus=2, cpu_share=0.1)]
+# The three have unequal shares, as in a mix.
+TEAMS = [Team(), Team(ranks=2), Team(ranks=3, cpus=2, cpu_share=0.1), Team(ranks=4)]
 
 
 @pytest.mark.xdist_group("ranks")  # so that they share what they compile

@@ -149,14 +149,20 @@ def subjects(results: "Results") -> list[Subject]:
     return [s for run, job in jobs if curves for s in _subjects_of(results, curves, run, job)]
 
 
+def furthest(found: list[Subject]) -> list[Subject]:
+    """Where shards have the same variant and problem, the one that reached the largest size."""
+    by_size = sorted(found, key=lambda subject: subject.size)
+    return list({tuple(each.names[n] for n in SERIES[1:]): each for each in by_size}.values())
+
+
 def as_table(rows: list[Row]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
 
 def telescoping_table(results: "Results") -> pd.DataFrame:
     """The rows that have a `measured` time are the check. The others are only predictions."""
-    rows: list[Row] = []
-    for subject in subjects(results):
-        rows += subject.checks()
+    found = subjects(results)
+    rows = [row for subject in found for row in subject.checks()]
+    for subject in furthest(found):
         rows += subject.predictions(MOST_GPUS, MOST_CPUS, subject.size, subject.link)
     return as_table(rows)

@@ -7,7 +7,7 @@ import pandas as pd
 from rich.console import Console
 from rich.table import Table
 
-from sarbench.analysis.model.telescoping import TOLERANCE, Subject, as_table, subjects
+from sarbench.analysis.model.telescoping import TOLERANCE, Subject, as_table, furthest, subjects
 from sarbench.analysis.ranks import check_of_predictions, named
 from sarbench.analysis.results import Results
 from sarbench.analysis.wording import percent, quantity, seconds
@@ -64,7 +64,7 @@ def telescope(
     gigabytes: float | None,
 ) -> None:
     console, elements = _console(), size and elements_in(size)
-    for subject in _subjects(folder, problem):
+    for subject in furthest(_subjects(folder, problem)):
         latency = _stated("--latency", microseconds, 1e-6, subject.link.latency_seconds)
         rate = _stated("--bandwidth", gigabytes, 1e9, subject.link.bytes_per_second)
         link, count = Link(latency_seconds=latency, bytes_per_second=rate), elements or subject.size
