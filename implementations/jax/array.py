@@ -155,21 +155,26 @@ def backproject(
 ) -> Array:
     pulses, bins = profiles.shape
     y, x = ((jnp.arange(n, dtype=jnp.float64) - n // 2) * spacing for n in shape)
-    ax, ay, az = jnp.split(antenna[:, None], 3, axis=2)
-    centre = reference_range[:, None, None]
+    samples = profiles.ravel()
 
-    def band(y: Array) -> Array:
-        """The terms' axes are [pulse, row, column]."""
-        d = jnp.sqrt((x - ax) ** 2 + ((y[:, None] - ay) ** 2 + az**2)) - centre
-        t = d / dr + bins // 2
+    def term(pulse: Array, y: Array) -> Array:
+        """What one pulse adds to these rows, or else each of an array [pulse, 1, 1] of them."""
+        ax, ay, az = jnp.unstack(antenna[pulse], axis=-1)
+        d = jnp.sqrt((x - ax) ** 2 + ((y[:, None] - ay) ** 2 + az**2)) - reference_range[pulse]
+        t = d * (1 / dr) + bins // 2
         index = t.astype(jnp.int32)
+        at = index + (pulse * bins).astype(jnp.int32)
         near, far = (
-            jnp.take_along_axis(profiles[:, None], at, axis=2, mode="clip")
-            for at in (index, index + 1)
+            samples.at[i].get(mode="clip", wrap_negative_indices=False) for i in (at, at + 1)
         )
         sample = near + (t - index).astype(jnp.float32) * (far - near)
         turns = d * (2 * f_ref / LIGHT_SPEED)
         phasor = _phasor((turns - jnp.rint(turns)).astype(jnp.float32))
-        return jnp.where((t >= 0) & (t < bins - 1), sample * phasor, 0).sum(axis=0)
+        return jnp.where((t >= 0) & (t < bins - 1), sample * phasor, 0)
 
-    return _in_bands(band, y, 8 * pulses * shape[1], shape)
+    if runtime.compiles:
+        # XLA fuses the gathers into a sum of a few terms, but not into a reduction over an axis.
+        image = jnp.zeros(shape, jnp.complex64)
+        return lax.fori_loop(0, pulses, lambda p, image: image + term(p, y), image, unroll=4)
+    every = jnp.arange(pulses, dtype=jnp.int32)[:, None, None]
+    return _in_bands(lambda y: term(every, y).sum(axis=0), y, 8 * pulses * shape[1], shape)

@@ -9,12 +9,12 @@ import numpy as np
 Function = Callable[..., Any]
 
 platform = "cpu"
-_compiled = False
+compiles = False
 
 
 def open_device(device: str, compiled: bool = False) -> None:
-    global platform, _compiled
-    platform, _compiled = device, compiled
+    global platform, compiles
+    platform, compiles = device, compiled
     jax.config.update("jax_platforms", device)  # left to itself, JAX falls back to the CPU
     jax.config.update("jax_enable_x64", True)
     jax.devices(device)
@@ -25,14 +25,14 @@ def jit(*static: str) -> Callable[[Function], Function]:
 
     def decorate(function: Function) -> Function:
         jitted = jax.jit(function, static_argnames=static)
-        return lambda *args, **kwargs: (jitted if _compiled else function)(*args, **kwargs)
+        return lambda *args, **kwargs: (jitted if compiles else function)(*args, **kwargs)
 
     return decorate
 
 
 def loop(count: int, body: Function, value: jax.Array) -> jax.Array:
     """`lax.fori_loop`, in the compiled variant. It would compile its body in the eager one too."""
-    if _compiled:
+    if compiles:
         return jax.lax.fori_loop(0, count, body, value)
     for index in range(count):
         value = body(index, value)
