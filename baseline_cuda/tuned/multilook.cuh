@@ -1,8 +1,8 @@
 // Multilooking with every load coalesced, however many the looks.
 //
 // A thread sums two neighbouring columns down one block of looks, and the lanes that share the
-// block add their sums by shuffles. It serves square blocks whose side is a power of two, in images
-// of even width.
+// block add their sums by shuffles. The loads are marked as streaming, since nothing is read twice.
+// It serves square blocks whose side is a power of two, in images of even width.
 //
 // Error bound. As the plain kernel's, with shorter chains of additions.
 #pragma once
@@ -22,7 +22,7 @@ __global__ void multilook_pairs(const float4* __restrict__ slc, float* __restric
   if (column < columns) {
     float4 z[LOOKS];
 #pragma unroll
-    for (int r = 0; r < LOOKS; ++r) z[r] = slc[(row * LOOKS + r) * pairs + pair];
+    for (int r = 0; r < LOOKS; ++r) z[r] = __ldcs(slc + (row * LOOKS + r) * pairs + pair);
 #pragma unroll
     for (const float4 v : z) sum += v.x * v.x + v.y * v.y + v.z * v.z + v.w * v.w;
   }
