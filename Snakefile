@@ -29,6 +29,8 @@ rule build:
     params:
         lambda wildcards: schedule.builds[wildcards.name],
     priority: 2
+    resources:
+        **ON_CPU,
     shell:
         "{JOB:q} build {params[0]:q}"
 
@@ -39,6 +41,8 @@ rule datasets:
     params:
         lambda wildcards: schedule.datasets[wildcards.name],
     priority: 3
+    resources:
+        **ON_CPU,
     shell:
         "{JOB:q} datasets {params[0]:q}"
 
@@ -49,6 +53,8 @@ rule tools:
     params:
         lambda wildcards: schedule.tools[wildcards.name],
     priority: 2
+    resources:
+        **ON_CPU,
     shell:
         "{JOB:q} tools {params[0]:q}"
 

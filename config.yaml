@@ -88,6 +88,20 @@ presets:
           - {problem: backproject, side: 4096, intensity: 2048}
         ranks: [2, 3, 4]
 
+  # For `sarbench telescope --check`: a GPU and the CPU split one image. See docs/cluster.md.
+  mixes:
+    rounds: 3
+    cold_rounds: 2
+    cold_problems: []
+    traces: true
+    limits: {sample_seconds: 0.05, call_seconds: 2, timeout_seconds: 180, sustain_seconds: 0}
+    sweeps:
+      cpu: {sides: [128, 512, 1024], anchor: 1024, ranks: [2]}
+      cuda:
+        sides: [768, 3072]
+        anchor: 3072
+        mixes: [{ranks: 2, cpus: 1, cpu_share: 0.1}]
+
   # The two studies that `snakemake --cores all validate` runs.
   planted:
     rounds: 3

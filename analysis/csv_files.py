@@ -14,6 +14,7 @@ TEXT_COLUMNS = (
     *("run_id", "device", "framework", "variant", "problem", "case_id", "reason", "algorithm"),
     *("dataset", "sweep", "knob", "parent", "adds", "opened", "backend", "versions", "source"),
     *("unseen", "cause", "bottleneck", "remedy", "note", "subject", "parent_run", "kind"),
+    *("places", "placement", "cpu_model"),
 )
 
 

@@ -11,6 +11,7 @@ TABLE_NAME = "measurements.csv"
 TABLES = (
     *("tracing", "distortion", "abstractions", "effort", "portability"),
     *("ceilings", "model", "break_even", "validation"),
+    *("ranks", "telescoping"),
 )
 DERIVED_DIGITS = 4
 

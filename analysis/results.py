@@ -10,6 +10,8 @@ from sarbench.analysis import effort, portability, rounds, staleness, summary, t
 from sarbench.analysis.attribution import Tables, attribute
 from sarbench.analysis.measurements import measurements
 from sarbench.analysis.model import break_even_table, ceilings_table, model_table
+from sarbench.analysis.model.telescoping import telescoping_table
+from sarbench.analysis.ranks import ranks_table
 from sarbench.analysis.validation import validation_table
 from sarbench.discovery import discover
 from sarbench.records import Record, Study
@@ -100,6 +102,14 @@ class Results:
     @cached_property
     def break_even(self) -> pd.DataFrame:
         return break_even_table(self)
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        return ranks_table(self)
+
+    @cached_property
+    def telescoping(self) -> pd.DataFrame:
+        return telescoping_table(self)
 
     @cached_property
     def validation(self) -> pd.DataFrame:

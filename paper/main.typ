@@ -47,6 +47,7 @@
 #include "sections/verdicts.typ"
 #include "sections/guidance.typ"
 #include "sections/ladder.typ"
+#include "sections/cluster.typ"
 #include "sections/threats.typ"
 #include "sections/related.typ"
 #include "sections/conclusion.typ"

@@ -12,6 +12,8 @@ rule check:
         lambda wildcards: schedule.arguments(wildcards.record),
     priority: 1
     threads: max(1, workflow.cores // CHECKS_AT_ONCE)
+    resources:
+        **ON_GPU,
     shell:
         "{JOB:q} check {params[0]:q} {threads}"
 
@@ -21,6 +23,8 @@ rule picture:
         ancient(schedule.picture_inputs),
     output:
         "pictures/{name}.npz",
+    resources:
+        **ON_GPU,
     shell:
         "{JOB:q} picture"
 
@@ -36,6 +40,8 @@ rule time:
         lambda wildcards: schedule.arguments(wildcards.record),
     priority: lambda wildcards: schedule.priority(wildcards.record)
     threads: workflow.cores  # so that no other job runs beside it
+    resources:
+        **ALONE,
     shell:
         "{JOB:q} round {params[0]:q}"
 
@@ -51,6 +57,8 @@ rule trace:
         lambda wildcards: schedule.arguments(wildcards.record),
     priority: lambda wildcards: schedule.priority(wildcards.record)
     threads: workflow.cores
+    resources:
+        **ALONE,
     shell:
         "{JOB:q} trace {params[0]:q}"
 
@@ -63,5 +71,7 @@ rule ceilings:
     wildcard_constraints:
         record=schedule.missing(plan.run.ceilings.values()),
     threads: workflow.cores
+    resources:
+        **ALONE,
     shell:
         "{JOB:q} ceilings {output:q}"

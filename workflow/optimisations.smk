@@ -4,5 +4,7 @@
 rule optimisations:
     """Tune and time the OpenCL ladder on every device. It needs no other record."""
     threads: workflow.cores
+    resources:
+        **ALONE,
     shell:
         "{JOB:q} optimisations"

@@ -20,5 +20,7 @@ rule validate:
     input:
         schedule.results,
     threads: workflow.cores
+    resources:
+        **ALONE,
     shell:
         "{JOB:q} index && {JOB:q} validate"

@@ -3,6 +3,7 @@
 from sarbench.analysis import views
 from sarbench.analysis.csv_files import write_table
 from sarbench.analysis.paper.checks import checks
+from sarbench.analysis.paper.cluster import cluster
 from sarbench.analysis.paper.costs import costs
 from sarbench.analysis.paper.judgement import judgement, verdicts_table
 from sarbench.analysis.paper.ladder import ladder
@@ -29,6 +30,7 @@ def write_paper(results: Results) -> None:
         "checks": checks(scope),
         "overhead": overhead(scope),
         "costs": costs(scope),
+        "cluster": cluster(scope),
         "verdicts": judgement(scope.own(verdicts)),
         "ladder": ladder(results.folder),
     }

@@ -12,7 +12,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from sarbench.analysis import choice, views, wording
+from sarbench.analysis import choice, ranks, views, wording
 from sarbench.analysis.figures.style import CAUSE_COLOURS
 from sarbench.analysis.report import findings
 
@@ -76,6 +76,7 @@ def _templates() -> jinja2.Environment:
     templates.tests["known"] = _known
     templates.globals |= {
         "views": views,
+        "ranks": ranks,
         "findings": findings,
         "cause_colours": CAUSE_COLOURS,
         "vague": wording.VAGUE,
