@@ -35,12 +35,16 @@ def _attempt(step: Callable[[str], Any], label: str) -> Any:
 
 
 class Round:
-    def __init__(self, plan: Plan, job: Job, number: int) -> None:
+    def __init__(
+        self, plan: Plan, job: Job, number: int, workers: dict[str, Worker] | None = None
+    ) -> None:
+        """It starts its own workers and stops them, unless it is lent some."""
         self.plan, self.job, self.number = plan, job, number
         self.device = plan.run.machine.devices[job.device]
         self.admission = Admission(plan, job, number)
         self.random = random.Random(f"{plan.run.seed} {job.framework} {number}")
-        self.workers = {
+        self._owns_workers = not workers
+        self.workers = workers or {
             name: plan.worker(name, job.device) for name in [job.baseline, *job.variants]
         }
         self.pool = ThreadPoolExecutor(len(self.workers))
@@ -54,7 +58,7 @@ class Round:
         title = f"round {self.number} of {self.plan.run.rounds}, {self.job.framework}"
         progress = Progress(title, len(warm) + len(cold))
         with self.pool, ExitStack() as stack:
-            for worker in self.workers.values():
+            for worker in self.workers.values() if self._owns_workers else ():
                 stack.enter_context(worker)
             allowance = self._memory_in_use() + self._retained_limit
             for case, mode in warm:
