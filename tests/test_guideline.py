@@ -91,9 +91,11 @@ def test_each_case_runs_its_own_setting_or_that_of_the_nearest_tuned_case(plans)
     settings = table.set_index(["device_kind", "variant", "size"])["setting"]
     assert settings["cuda", "best", 64**3] == f"cuda {64**3} best"
     assert settings["cpu", "best", 64**3] == f"cpu {32**3} best"
-    assert settings["cpu", "borrowed", 64**3] == f"cuda {64**3} best"
+    assert settings["cpu", "borrowed", 32**3] == f"cuda {32**3} best"
     assert settings["cuda", "borrowed", 1024**2] == f"cpu {32**3} best"
-    assert ("cpu", "naive", 64**3) not in settings
+    assert ("cuda", "naive", 1024**2) not in settings
+    assert set(settings["cpu", :, 64**3].index) == {"native", "best", "tuned"}
+    assert 512 not in set(table["intensity"]), "that case is only for tuning"
 
 
 def test_gains_losses_and_verdicts(plans):
@@ -164,7 +166,7 @@ def test_a_missing_tuner_is_named_with_its_remedy(outer):
     ("right", "wrong", "complaint"),
     [
         ("yardstick:", "yardstik:", "did you mean 'yardstick'"),
-        ("side: 256, intensity: 256", "side: 256", "either `side` and `intensity`, or `shapes`"),
+        ("side: 192, intensity: 128", "side: 192", "either `side` and `intensity`, or `shapes`"),
         ("rounds: 5", "rounds: [5", "design.yaml"),
     ],
 )

@@ -1,5 +1,6 @@
 """What the optimisation study measures. These models are the schema of its `design.yaml`."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -32,12 +33,21 @@ class Planned(Model):
     """If not, it takes the settings of the tuned case that is nearest in size."""
     skips: list[str] = Field(default_factory=list)
     """The variants that would take too long on it."""
+    only: list[str] | None = None
+    """The variants that are timed on it, if not all. With none, it serves for tuning alone."""
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
         if not bool(self.side) == bool(self.intensity) != bool(self.shapes):
             raise ValueError("give either `side` and `intensity`, or `shapes`")
         return self
+
+    def left_out(self, variants: Collection[str]) -> set[str]:
+        skips, only = (
+            {choose("variant", name, variants) for name in names}
+            for names in (self.skips, self.only or variants)
+        )
+        return set(variants) - (only - skips)
 
     def layout(self) -> tuple[Problem, Shapes, Parameters]:
         problem = PROBLEMS[choose("problem", self.problem, PROBLEMS)]
@@ -54,6 +64,8 @@ class Planned(Model):
 
 class Design(Model):
     rounds: Annotated[int, Field(ge=2)]
+    fresh_workers: bool = True
+    """Whether each round starts its processes anew, which on a GPU takes longer than the round."""
     limits: Limits
     yardstick: str
     """The variant of the device's baseline that is timed beside the ladder."""

@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 from sarbench import dataset
 from sarbench.analysis.guideline import sentences
@@ -59,11 +60,12 @@ class Device:
         root = baseline(outer.frameworks, kind).framework
         name = choose("variant", design.yardstick, root.manifest.variants)
         self.yardstick = Variant(framework=root, name=name, device=kind)
-        self.cases = [(planned.case(), planned) for planned in design.cases[kind]]
+        timed = [planned for planned in design.cases[kind] if planned.only != []]
+        self.cases = [(planned.case(), planned) for planned in timed]
         self.skipped = {
-            (choose("variant", skip, ladder.manifest.variants), case.key)
+            (skip, case.key)
             for case, planned in self.cases
-            for skip in planned.skips
+            for skip in planned.left_out(ladder.manifest.variants)
         }
         self.installed = _installed(outer, root, kind)
         self.tuner = Tuner(outer, design, ladder.headline(kind), _installed(outer, ladder, kind))
@@ -110,6 +112,7 @@ class Device:
             [
                 [case.digest for case, _ in self.cases],
                 design.limits,
+                design.fresh_workers,
                 outer.run.seed,
                 self.installed,
             ],
@@ -147,24 +150,37 @@ def _check(plan: Plan) -> None:
         check(plan, job, max(1, plan.run.machine.cores // 2))
 
 
+def _time(plan: Plan, fresh_workers: bool) -> None:
+    (job,) = plan.run.jobs
+    with ExitStack() as stack:
+        labels = () if fresh_workers else job.variants
+        workers = {label: stack.enter_context(plan.worker(label, job.device)) for label in labels}
+        for number in range(1, plan.run.rounds + 1):
+            if not (plan.out / job.record(number)).exists():
+                Round(plan, job, number, workers).run()
+
+
+def _warm_up(device: Device) -> None:
+    device.tuner.compile()
+    if device.kind != "cpu":  # a GPU times its kernels itself, however busy the host is
+        device.tuner.search()
+
+
 def _measure(outer: Plan, design: Design) -> None:
     ladder = discover(SOURCES)[LADDER]
     kinds = [outer.config.wanted] if outer.config.wanted else list(outer.run.machine.devices)
     devices = [Device(outer, design, ladder, kind) for kind in kinds]
-    distinct = {case.key: planned for device in devices for case, planned in device.cases}
+    distinct = {planned.case().key: planned for kind in kinds for planned in design.cases[kind]}
     with ThreadPoolExecutor(outer.run.machine.cores) as pool:
         builds = [pool.submit(build_library, outer, d.kind, d.yardstick.label) for d in devices]
         list(pool.map(lambda planned: _store_dataset(outer, planned), distinct.values()))
-        list(pool.map(Tuner.compile, [device.tuner for device in devices]))
+        list(pool.map(_warm_up, devices))
         for build in builds:
             build.result()
         plans = [device.plan([d for d in devices if d is not device]) for device in devices]
         list(pool.map(_check, plans))
-    for number in range(1, design.rounds + 1):
-        for plan in plans:
-            (job,) = plan.run.jobs
-            if not (plan.out / job.record(number)).exists():
-                Round(plan, job, number).run()
+    for plan in plans:
+        _time(plan, design.fresh_workers)
     Study(runs=[plan.run for plan in plans]).write(outer.out / FOLDER)
 
 

@@ -18,7 +18,7 @@ from ladder.settings import WIDEST, Setting
 
 from sarbench.dataset import Dataset
 
-ITERATIONS = 2  # the quicker counts, since the first also loads the kernel
+ITERATIONS = 3  # the quickest counts, since the first also loads the kernel
 Request = dict[str, Any]
 
 
