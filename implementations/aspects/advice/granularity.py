@@ -5,9 +5,9 @@ from ..weaver.advice import Parallel, Pointcut
 SUMS = "Despeckle.find_mean | Despeckle.find_level"
 
 ASPECT = [
-    Parallel(Pointcut(loops="column | run"), threads=32),
-    Parallel(Pointcut(loops="row"), threads=8, work=4),
-    Parallel(Pointcut(SUMS, loops="row"), threads=8, work=32),
+    Parallel(Pointcut(loops="column | run"), threads=64),
+    Parallel(Pointcut(loops="row"), threads=4, work=4),
+    Parallel(Pointcut(SUMS, loops="row"), threads=4, work=32),
     Parallel(Pointcut(loops="sample"), threads=256),
     Parallel(Pointcut(loops="line | detection"), threads=64),
 ]

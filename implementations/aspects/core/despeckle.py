@@ -29,7 +29,7 @@ class Despeckle(Program):
     def run(self, image: Image) -> Image:
         mean, level = self.empty((1,), np.float64), self.empty((1,), np.float32)
         coefficient = self.empty(image.shape, np.float32)
-        for _ in range(self.iterations):
+        for _iteration in range(self.iterations):
             updated = self.empty(image.shape, np.float32)
             self.find_mean(image, mean)
             self.find_level(image, mean, level)

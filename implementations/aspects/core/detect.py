@@ -100,7 +100,7 @@ class Detect(Program):
         rows, columns = marks.shape
         for detection in range(len(indices)):
             row, beyond = 0, rows
-            for _ in range(HALVINGS):
+            for _halving in range(HALVINGS):
                 middle = row + (beyond - row) // 2
                 if starts[middle] <= detection:
                     row = middle

@@ -1,6 +1,6 @@
 """What aspects are written in. An aspect is a list of advice, in a file of its own."""
 
-import inspect
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -9,8 +9,8 @@ from .refusal import Place
 
 
 def _caller() -> Place:
-    frame = inspect.stack(0)[2]  # past this function and the dataclass's __init__
-    return Place(frame.filename, frame.lineno)
+    frame = sys._getframe(2)  # past this function and the dataclass's __init__
+    return Place(frame.f_code.co_filename, frame.f_lineno)
 
 
 @dataclass(frozen=True)

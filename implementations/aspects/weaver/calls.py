@@ -143,19 +143,20 @@ class Call:
             launches, [((math.prod(blocks[0]),), each) for each in source.partials.values()]
         )
 
-    def _as_grid(self, place: int, values: Sequence[Any]) -> Grid:
+    def _grid(self, place: int, values: Sequence[Any]) -> Grid:
         array, parameter = values[place], self.step.parameters[place]
+        if type(array) is Grid and array.device is self.device:
+            return array
         if not isinstance(array, np.ndarray):
-            raise self._refuse(f"`{parameter.label}` is a {type(array).__name__}, not a grid")
+            kind = "another device's" if type(array) is Grid else f"a {type(array).__name__}"
+            raise self._refuse(f"`{parameter.label}` is {kind}, and must be an array or a grid")
         others = (x for n, x in enumerate(values) if n != place and isinstance(x, np.ndarray))
         if parameter.name in self.step.written and any(np.shares_memory(array, x) for x in others):
             raise self._refuse(f"`{parameter.label}` is written, and overlaps another grid")
         return Grid.on_host(self.device, array)
 
     def __call__(self, *values: Any) -> None:
-        grids = [
-            values[n] if type(values[n]) is Grid else self._as_grid(n, values) for n in self._grids
-        ]
+        grids = [self._grid(place, values) for place in self._grids]
         numbers = [values[place] for place in self._numbers]
         if self.watcher:
             self.watcher(grids, numbers)
@@ -164,7 +165,7 @@ class Call:
             tuple([(grid.shape, grid.dtype, grid.order) for grid in grids]), tuple(numbers)
         )
         for number in self._written:
-            if grids.count(grids[number]) > 1:
+            if list(map(id, grids)).count(id(grids[number])) > 1:
                 label = self.step.parameters[self._grids[number]].label
                 raise self._refuse(f"`{label}` is written, and overlaps another grid")
         arrays += [self.device.empty(*each) for each in partials]

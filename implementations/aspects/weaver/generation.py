@@ -95,7 +95,7 @@ def store(name: str) -> PersistentDict:
 
 
 def generate(step: Step, schedule: Schedule, language: str) -> Source:
-    key = repr((step, schedule, language))
+    key = step.digest, repr(schedule), language
     if (found := store("sources").get(key)) is None:
         made = _generate(step, schedule, language)
         # As plain data, because this package has a different name wherever it is imported from.

@@ -3,19 +3,21 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from .devices import Device
 
 Order = tuple[int, ...] | None  # of the axes on the device; None is their own
 
 
-class Grid:
-    """To the host it is an array that can be indexed, and passed to NumPy's functions."""
+class Grid(NDArrayOperatorsMixin):
+    """The host can use it as a NumPy array, which brings its values there."""
 
     __slots__ = ("device", "dtype", "host", "order", "shape", "there")
 
-    def __init__(self, device: Device, shape: tuple[int, ...], dtype: Any) -> None:
-        self.device, self.shape, self.dtype = device, tuple(shape), np.dtype(dtype)
+    def __init__(self, device: Device, shape: Any, dtype: Any) -> None:
+        self.device, self.dtype = device, np.dtype(dtype)
+        self.shape: tuple[int, ...] = (shape,) if isinstance(shape, int) else tuple(shape)
         self.order: Order = None
         # Each copy is either up to date, or None.
         self.host: np.ndarray | None = None
@@ -39,7 +41,7 @@ class Grid:
         if self.there is None:
             self.order = order
             if self.host is not None:
-                self.there = self.device.upload(self.host.transpose(order))
+                self.there = self.device.upload(self.host.transpose(order) if order else self.host)
             else:
                 shape = tuple(self.shape[axis] for axis in order) if order else self.shape
                 self.there = self.device.empty(shape, self.dtype)
@@ -61,14 +63,28 @@ class Grid:
             self.host = self.copy()
         return self.host
 
-    def leave_device(self) -> None:
-        self.fetch()
-        self.there = None
+    def leave_device(self) -> np.ndarray:
+        """The host's array, which may now be changed."""
+        host, self.there = self.fetch(), None
+        return host
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         view = self.fetch().view()
         view.flags.writeable = False  # a change through it would not reach the device
         return np.array(view, dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        given = options.get("out", ())
+        if given:
+            options["out"] = tuple(x.leave_device() if isinstance(x, Grid) else x for x in given)
+        arrays = (np.asarray(x) if isinstance(x, Grid) else x for x in inputs)
+        result = getattr(ufunc, method)(*arrays, **options)
+        return given[0] if len(given) == 1 else result
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # NumPy's other protocols would hand out the host's memory
+            raise AttributeError(name)
+        return getattr(self.__array__(), name)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -77,5 +93,4 @@ class Grid:
         return self.__array__()[index]
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        self.leave_device()
-        self.fetch()[index] = values
+        self.leave_device()[index] = values

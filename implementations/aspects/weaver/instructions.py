@@ -11,21 +11,11 @@ from pytools import UniqueNameGenerator
 from .steps import Assign, Block, Branch, Expression, Loop, Step
 from .targets import PAIRS
 
-QUIET = [
-    "write_race(*)",
-    "write_race_local(*)",
-    "write_race_global(*)",
-    "single_writer_after_creation",
-    "inferred_iname",
-    "unused_inames",
-    "read_no_write(*)",
-    "temp_to_write(*)",
-    "insn_count_subgroups_upper_bound",
-]
+QUIET = ["write_race(*)"]
 # The weaver has made these checks, with more knowledge than loopy has here.
 OPTIONS = {
     "enforce_variable_access_ordered": "no_check",
-    "enforce_array_bounds": "no_check",
+    "enforce_array_accesses_within_bounds": "no_check",
     "check_dep_resolution": False,
     "disable_global_barriers": True,
 }

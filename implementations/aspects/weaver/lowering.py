@@ -52,15 +52,16 @@ class Lowering:
         self.partials: dict[str, np.dtype] = {}
         """More arrays, with an element for each block."""
 
-    def argument(self, label: str, formula: Expression) -> Expression:
-        if isinstance(formula, int | p.Variable):
+    def argument(self, label: str, formula: Expression, least: int = 0) -> Expression:
+        """Something that isl can read, and that leaves its loop some turns."""
+        if isinstance(formula, p.Variable) or (isinstance(formula, int) and formula >= least):
             return formula
         self.derived[name := self.fresh(label)] = formula
         return p.Variable(name)
 
     def axis(self, loop: Loop, spread: Spread) -> Axis:
         start, stop = self.step.expanded((loop.start, loop.stop))
-        count = self.argument(f"{loop.name}_count", stop if start == 0 else stop - start)
+        count = self.argument(f"{loop.name}_count", stop if start == 0 else stop - start, least=1)
         start = self.argument(f"{loop.name}_start", start)
         parts = (self.fresh(f"{loop.name}_{part}") for part in ("index", "block", "work", "thread"))
         return Axis(spread, start, count, *parts)

@@ -45,16 +45,16 @@ def applies(advice: Advice, step: Step) -> bool:
     )
 
 
-def _require_counts(advice: Advice, **counts: int) -> None:
+def _require_counts(advice: Advice, least: int, **counts: int) -> None:
     for name, count in counts.items():
-        if type(count) is not int or count < 1:
-            raise RefusedError(advice.place, f"`{name}` must be 1 or more, not {count!r}")
+        if type(count) is not int or count < least:
+            raise RefusedError(advice.place, f"`{name}` must be {least} or more, not {count!r}")
 
 
 def _spread(step: Step, analysis: Analysis, advice: list[Parallel]) -> tuple[Spread, ...]:
     chosen = {}
     for each in advice:
-        _require_counts(each, threads=each.threads, work=each.work)
+        _require_counts(each, 1, threads=each.threads, work=each.work)
         for loop in _loops(each, step):
             if reason := analysis.obstacles.get(loop.name):
                 where = f"the loop over `{loop.label}` in {step.title} ({loop.place})"
@@ -76,7 +76,7 @@ def _spread(step: Step, analysis: Analysis, advice: list[Parallel]) -> tuple[Spr
 
 
 def _stage(woven: Woven, advice: Shared, grids: tuple[str, ...]) -> Staging:
-    _require_counts(advice, tile=advice.tile)
+    _require_counts(advice, 2, tile=advice.tile)
     step, loops, earlier = woven.step, _loops(advice, woven.step), woven.schedule.shared
     if len(loops) > 1 or (earlier and earlier.loop != loops[0].name):
         raise placement.MisplacedError("shared memory is staged along one loop, and this is more")

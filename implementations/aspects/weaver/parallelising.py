@@ -17,7 +17,7 @@ from .schedule import SHORT_LOOP, Spread
 from .tuning import Trial
 from .weaving import STAY, Core, advise, subclass
 
-# Elements in a grid. Below this, a kernel's time says little about its tiles.
+# Elements in a grid, without its fixed axes. Below this, a time says little about the tiles.
 WORTH_TUNING = {True: 2**22, False: 2**20}  # by whether the device is a GPU
 Settings = dict[str, tuple[list[tuple[str, int, int]], dict[str, tuple[int, ...]]]]
 
@@ -35,7 +35,7 @@ class Tuner:
 
     def __init__(self, calls: dict[str, Call], device: Device, least: int) -> None:
         self.calls, self._least = calls, least
-        self._key = repr((device.name, device.language, [call.step for call in calls.values()]))
+        self._key = device.name, device.language, tuple(call.step.digest for call in calls.values())
         self._samples: dict[str, Sample] = {}
         self._made: list[Grid] = []
         self.settings: Settings | None = None
@@ -51,7 +51,13 @@ class Tuner:
                 call.use(replace(call.woven.schedule, spread=spread, orders=orders))
 
     def _watch(self, name: str, grids: list[Grid], numbers: list[Any]) -> None:
-        call, sizes = self.calls[name], [math.prod(grid.shape) for grid in grids]
+        call = self.calls[name]
+        sizes = [
+            math.prod(
+                n for n, e in zip(grid.shape, each.extents, strict=False) if isinstance(e, str)
+            )
+            for grid, each in zip(grids, call.step.grids.values(), strict=True)
+        ]
         if (
             max(sizes) < self._least
             or not min(sizes)
@@ -63,7 +69,7 @@ class Tuner:
         planes = {
             label: (len(each.extents) - 1, *range(len(each.extents) - 1))
             for (label, each), grid in zip(call.step.grids.items(), grids, strict=True)
-            if grid in self._made
+            if any(grid is made for made in self._made)
             and each.extents[1:]
             and each.extents[-1] in range(2, SHORT_LOOP + 1)
         }

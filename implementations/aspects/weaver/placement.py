@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import prod
 
 import pymbolic.primitives as p
+from pymbolic import evaluate
 
 from .accesses import accesses
 from .dependence import Analysis, is_uniform
@@ -49,6 +50,9 @@ def own_elements(
 def staged_loop(step: Step, body: Block, staging: Staging) -> Loop:
     for loop in body:
         if isinstance(loop, Loop) and loop.name == staging.loop and is_uniform(step, loop):
+            start, stop = step.expanded((loop.start, loop.stop))
+            if not names(start, stop) and evaluate(stop - start) < 2:
+                raise MisplacedError(f"the loop over `{loop.label}` is too short to stage")
             return loop
     raise MisplacedError("shared memory is staged along a loop that all threads run alike")
 

@@ -1,9 +1,10 @@
 """What the weaver will not do, and where in the user's files the cause lies."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True)
+class Place:
     file: str
     line: int
 

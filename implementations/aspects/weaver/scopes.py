@@ -48,6 +48,12 @@ def uses(nodes: list[Any], name: str, context: type) -> int:
     )
 
 
+def _element_type(hint: Any) -> Any:
+    """`NDArray[x]` stands for `ndarray[shape, dtype[x]]` at once, or from NumPy 2.5 on, lazily."""
+    arguments = get_args(hint)
+    return _element_type(arguments[-1]) if arguments else hint
+
+
 @dataclass
 class Scope:
     """One call of a function. Calls are inlined, so `path` tells them apart."""
@@ -111,7 +117,7 @@ class Builder:
             )
             return Value(hint, (p.Variable(name),))
         array, *extents = get_args(hint) if get_origin(hint) is Annotated else (None,)
-        element = get_args(get_args(array)[1])[0] if len(get_args(array)) == 2 else None
+        element = _element_type(array)
         if element not in STORAGE or not all(isinstance(each, str | int) for each in extents):
             raise UnsupportedError(
                 f"`{label}` needs the type of a real number, or of a grid, such as "

@@ -1,5 +1,6 @@
 """A kernel whose blocks copy tiles of some grids into shared memory, by loopy's prefetching."""
 
+from dataclasses import replace
 from typing import Any
 
 import loopy as lp
@@ -9,7 +10,7 @@ from loopy.symbolic import parse
 from . import placement
 from .dependence import Analysis
 from .lowering import Axis, Lowering, in_order, work_loops
-from .schedule import Staging
+from .schedule import Spread, Staging
 from .steps import rewritten, substituted
 
 TILE = "tile"  # marks the reads that come from shared memory
@@ -21,30 +22,26 @@ def through_shared(
     code, indices = lowering.instructions(), tuple(axis.index for axis in axes)
     body = lowering.thread_body(code, analysis, axes)
     loop = placement.staged_loop(lowering.step, body, staging)
-    start, stop = (
-        lowering.argument(f"{loop.name}_end", end)
-        for end in lowering.step.expanded((loop.start, loop.stop))
-    )
-    ranges = [f"0 <= {axis.index} < {axis.count}" for axis in axes] + [
-        f"{start} <= {loop.name} < {stop}"
-    ]
-    code.domains.append(f"{{[{', '.join((*indices, loop.name))}]: {' and '.join(ranges)}}}")
-    code.declared.add(loop.name)
-    positions = {p.Variable(axis.spread.loop): axis.position for axis in axes}
+    staged = lowering.axis(loop, Spread(loop.name, staging.tile))
+    ranges = " and ".join(f"0 <= {axis.index} < {axis.count}" for axis in (*axes, staged))
+    code.domains.append(f"{{[{', '.join((*indices, staged.index))}]: {ranges}}}")
+    code.declared.add(staged.index)
+    positions = {p.Variable(axis.spread.loop): axis.position for axis in (*axes, staged)}
     elements = {grid: placement.staged_elements(loop, grid) for grid in staging.grids}
     marked = {
         element: p.Subscript(parse(f"{grid}${TILE}"), substituted(element.index, positions))
         for grid in elements
         for element in elements[grid]
     }
-    code.add(analysis.before + lowering.positions(code, axes) + rewritten(body, marked), indices)
+    turn = rewritten(rewritten(loop.body, marked), {p.Variable(loop.name): staged.position})
+    body = tuple(replace(loop, name=staged.index, body=turn) if x is loop else x for x in body)
+    code.add(analysis.before + lowering.positions(code, axes) + body, indices)
     tiles, turns = lowering.fresh(f"{loop.name}_tile"), lowering.fresh(f"{loop.name}_in_tile")
     unit = lowering.on_threads(name, code, axes)
-    unit = lp.split_iname(unit, loop.name, staging.tile, outer_iname=tiles, inner_iname=turns)
+    unit = lp.split_iname(unit, staged.index, staging.tile, outer_iname=tiles, inner_iname=turns)
     for element, *_ in elements.values():
         unit = _fetch(lowering, unit, element, axes, {loop.name: turns}, tiles)
-    unit = lp.add_inames_for_unused_hw_axes(unit)
-    loops = work_loops(axes) | {loop.name: (tiles, turns)}
+    loops = work_loops(axes) | {staged.index: (tiles, turns)}
     return in_order(unit, [*code.nestings, indices], loops)
 
 
@@ -74,10 +71,12 @@ def _fetch(
         temporary_name=lowering.fresh(f"{grid}_tile"),
         temporary_address_space=lp.AddressSpace.LOCAL,
         fetch_bounding_box=True,
+        prefetch_insn_id=f"fetch_{grid}",
         fetch_outer_inames=frozenset(around),
     )
     made = unit.default_entrypoint.all_inames()
     long = [loop for loop, sweeps in zip(copying, along, strict=True) if sweeps and loop in made]
     for number, (loop, axis) in enumerate(zip(reversed(long), reversed(axes), strict=False)):
         unit = lp.split_iname(unit, loop, axis.spread.threads, inner_tag=f"l.{number}")
-    return unit
+    idle = frozenset(axis.thread for axis in axes[: -len(long)])  # these all copy the same
+    return lp.add_inames_to_insn(unit, idle, f"id:fetch_{grid}")

@@ -5,11 +5,13 @@ Expressions are pymbolic's, as loopy's are. Every name is unique in its step, an
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pymbolic.primitives as p
 from loopy.symbolic import SubstitutionMapper, get_dependencies
+from loopy.tools import LoopyKeyBuilder
 
 from .refusal import Place
 
@@ -87,6 +89,11 @@ class Step:
     @property
     def written(self) -> set[str]:
         return assigned(self.body) & set(self.grids)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all of it. Its `repr` will not do, since pymbolic's leaves out deep terms."""
+        return LoopyKeyBuilder()(self)
 
     def expanded(self, expression: Expression) -> Expression:
         return substituted(expression, {p.Variable(k): v for k, v in self.definitions.items()})

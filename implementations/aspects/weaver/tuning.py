@@ -77,7 +77,7 @@ class Trial:
     def _arguments(self, choices: list[dict[str, int]]) -> list[Any]:
         # Kernel Tuner knows neither complex numbers nor truth values.
         arrays = [
-            np.ascontiguousarray(x.transpose(order)).view(
+            np.ascontiguousarray(x.transpose(order) if order else x).view(
                 np.uint8 if x.dtype == bool else x.real.dtype
             )
             for x, (_, _, order) in zip(self.arrays, self.forms, strict=True)

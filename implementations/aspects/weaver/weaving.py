@@ -19,19 +19,17 @@ from .reader import read_step
 from .refusal import Place, RefusedError
 from .scopes import parsed
 from .steps import Step
+from .targets import TARGETS
 
 Core = TypeVar("Core", bound=Program)
 STAY = Resident(Pointcut())
 
 
 def _is_step(method: Callable[..., Any]) -> bool:
-    """Whether it assigns to an element within a loop, or indexes there and assigns after it."""
-    tree = parsed(method)
-    loops = [node for node in ast.walk(tree) if isinstance(node, ast.For | ast.While)]
-    return any(
-        isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
-        for node in ast.walk(tree)
-    ) and any(isinstance(node, ast.Subscript) for loop in loops for node in ast.walk(loop))
+    nodes = list(ast.walk(parsed(method)))
+    return any(isinstance(node, ast.For | ast.While) for node in nodes) and any(
+        isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store) for node in nodes
+    )
 
 
 def steps_of(program: type) -> dict[str, Step]:
@@ -55,6 +53,8 @@ def advise(
     programs: Sequence[type[Program]], aspects: Sequence[Aspect], language: str
 ) -> list[dict[str, Woven]]:
     """Each piece of advice must match in one of the programs."""
+    if language not in TARGETS:
+        raise ValueError(f"the language is one of {', '.join(TARGETS)}, not {language!r}")
     advice, steps = [each for aspect in aspects for each in aspect], list(map(steps_of, programs))
     require_matches(advice, [step for own in steps for step in own.values()])
     return [{name: advised(step, advice, language) for name, step in own.items()} for own in steps]
