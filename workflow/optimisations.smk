@@ -8,3 +8,10 @@ rule optimisations:
         **ALONE,
     shell:
         "{JOB:q} optimisations"
+
+
+rule optimisation_builds:
+    """The part of that study that may share the machine: its datasets and its compiling."""
+    threads: workflow.cores
+    shell:
+        "{JOB:q} optimisation_builds"

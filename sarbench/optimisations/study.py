@@ -160,13 +160,8 @@ def _time(plan: Plan, fresh_workers: bool) -> None:
                 Round(plan, job, number, workers).run()
 
 
-def _warm_up(device: Device) -> None:
-    device.tuner.compile()
-    if device.kind != "cpu":  # a GPU times its kernels itself, however busy the host is
-        device.tuner.search()
-
-
-def _measure(outer: Plan, design: Design) -> None:
+def build_ladder(outer: Plan, design: Design) -> list[Device]:
+    """The datasets, kernels and yardsticks. It times nothing, so it may share the machine."""
     ladder = discover(SOURCES)[LADDER]
     kinds = [outer.config.wanted] if outer.config.wanted else list(outer.run.machine.devices)
     devices = [Device(outer, design, ladder, kind) for kind in kinds]
@@ -174,14 +169,21 @@ def _measure(outer: Plan, design: Design) -> None:
     with ThreadPoolExecutor(outer.run.machine.cores) as pool:
         builds = [pool.submit(build_library, outer, d.kind, d.yardstick.label) for d in devices]
         list(pool.map(lambda planned: _store_dataset(outer, planned), distinct.values()))
-        list(pool.map(_warm_up, devices))
+        list(pool.map(Tuner.compile, [device.tuner for device in devices]))
         for build in builds:
             build.result()
-        plans = [device.plan([d for d in devices if d is not device]) for device in devices]
+    return devices
+
+
+def _measure(outer: Plan, design: Design) -> None:
+    devices = build_ladder(outer, design)
+    plans = [device.plan([d for d in devices if d is not device]) for device in devices]
+    with ThreadPoolExecutor() as pool:
         list(pool.map(_check, plans))
-    for plan in plans:
+    for done, plan in enumerate(plans, 1):
         _time(plan, design.fresh_workers)
-    Study(runs=[plan.run for plan in plans]).write(outer.out / FOLDER)
+        # So that a study that is cut short still has the devices that it finished.
+        Study(runs=[each.run for each in plans[:done]]).write(outer.out / FOLDER)
 
 
 def study_optimisations(plan: Plan) -> str:

@@ -63,13 +63,15 @@ class Tuner:
 
     def compile(self) -> None:
         """It times nothing, so it may share the machine."""
-        if self.path.exists():
-            return
         write_atomically(self._scratch / "request.json", json.dumps(self._request))
+        compiled = self._scratch / "compiled"
+        if self.path.exists() or compiled.exists():
+            return
         shares = min(self._plan.run.machine.cores, MOST_COMPILERS)
         progress = Progress(f"compile the ladder for {self._variant.device}", 1)
         with ThreadPoolExecutor(shares) as pool:
             list(pool.map(lambda share: self._run("warm", share, shares), range(shares)))
+        compiled.touch()
         progress.finish()
 
     def search(self) -> Search:
