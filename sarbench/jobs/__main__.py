@@ -63,6 +63,11 @@ def run(plan: "Plan", arguments: list[str]) -> None:
             from sarbench.optimisations.study import study_optimisations
 
             print(study_optimisations(plan), file=sys.stderr)
+        case ["optimisation_builds"]:
+            from sarbench.optimisations.design import read_design
+            from sarbench.optimisations.study import build_ladder
+
+            build_ladder(plan, read_design(plan.run.preset))
         case ["picture"]:
             from sarbench.jobs.picture import take_picture
 
