@@ -100,6 +100,7 @@ ARITHMETIC = [
     "x[i] ** 2 - (x[i] - y[i]) / 3 + -(-y[i])",
     "x[i] - (y[i] - x[i] * (y[i] / 7))",
     "math.erf(x[i]) + math.atan2(x[i], y[i]) + np.tanh(y[i]) + abs(x[i]) ** 0.3",
+    "math.pow(2, x[i]) + pow(+y[i], 3) + math.fabs(x[i]) + np.log1p(abs(y[i])) + np.expm1(x[i])",
     "math.floor(x[i] * 9) + np.rint(y[i]) + int(x[i] * 5) + np.ceil(x[i])",
     "i / 2 + i // -2 + i % -3 + (-i) % 4 + min(i, 2, x[i])",
     "z[i] * z[i].conjugate() + np.conj(z[i]) ** 3 / 2 - 1j * x[i]",

@@ -100,6 +100,7 @@ def _statements(draw, known, depth=2):
             test = draw(st.sampled_from(["{} < {}", "0 <= {} < {}", "{} > 0 or not {} == 3"]))
             then, otherwise = (indent(draw(_statements(known, depth - 1)), "    ") for _ in "xy")
             lines += [f"if {test.format(x, draw(_number(known)))}:", then]
+            lines += ["    continue"] * draw(st.booleans())
             lines += ["else:", otherwise] * draw(st.booleans())
         elif kind == "for":
             ends = draw(st.sampled_from(["3", "m", "i", "i, n", f"-1, {x} % 4"]))

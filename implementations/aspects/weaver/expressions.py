@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
-from typing import Any, get_type_hints
+from typing import Any, ClassVar, Final, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pymbolic.primitives as p
@@ -106,6 +106,8 @@ class Expressions:
             case ast.UnaryOp(ast.USub(), operand):
                 value = self.value(operand)
                 return Value(kind_of(operator.neg, value.kind), tuple(map(negative, value.parts)))
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.value(operand)
             case ast.UnaryOp(ast.Not(), operand):
                 return Value(bool, (p.LogicalNot(*self.value(operand).to(bool)),))
             case ast.Compare(left, ops, others) if all(type(op) in COMPARISONS for op in ops):
@@ -137,6 +139,8 @@ class Expressions:
 
     def _of_self(self, name: str) -> Any:
         hints = get_type_hints(self.owner, include_extras=True)
+        if get_origin(hints.get(name)) in (ClassVar, Final):
+            hints[name] = get_args(hints[name])[0]
         if name in hints:
             if name not in self._attributes:
                 self._attributes[name] = self.builder.parameter(name, hints[name], of_self=True)

@@ -23,6 +23,12 @@ def _returns(nodes: list[ast.stmt]) -> bool:
     return any(isinstance(node, ast.Return) for tree in nodes for node in ast.walk(tree))
 
 
+def _leaves_early(node: ast.stmt) -> bool:
+    if isinstance(node, ast.If):
+        return any(map(_leaves_early, node.body + node.orelse))
+    return isinstance(node, ast.Return | ast.Continue)
+
+
 def _always_returns(nodes: list[ast.stmt]) -> bool:
     return any(
         isinstance(node, ast.Return)
@@ -38,17 +44,17 @@ class Reader(Expressions):
         for number, node in enumerate(nodes):
             self.builder.place = Place(self.scope.function.__code__.co_filename, node.lineno)
             rest = nodes[number + 1 :]
-            if isinstance(node, ast.If) and _returns([node]):
-                # What follows an early return belongs to the other branch.
+            if isinstance(node, ast.If) and _leaves_early(node):
+                # What follows a `return` or a `continue` belongs to the other branch.
                 return self._branch(node.test, node.body + rest, node.orelse + rest)
             self._statement(node, rest)
-            if isinstance(node, ast.Return):
+            if _leaves_early(node):
                 break
         return None
 
     def _statement(self, node: ast.stmt, rest: list[ast.stmt]) -> None:
         match node:
-            case ast.Pass() | ast.Expr(ast.Constant()):
+            case ast.Pass() | ast.Continue() | ast.Expr(ast.Constant()):
                 pass
             case ast.Expr(ast.Call() as value):
                 self.evaluate(value)

@@ -25,7 +25,7 @@ RESERVED = """
     typedef typeid typename union unsigned using virtual void volatile xor bitand bitor compl
     constant generic global half kernel local pipe uchar uint ulong ushort uniform read_only
     write_only read_write vec_step barrier float2 double2 get_group_id get_local_id linux unix
-    exists implies infty infinity nan mod rat ceild floord min max fmin fmax fabs pow floor_div
+    exists implies infty infinity nan mod rat ceild floord min max fmin fmax floor_div
     floor_mod cis sincos pair
 """
 

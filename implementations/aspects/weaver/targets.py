@@ -31,7 +31,7 @@ TYPE_NAMES: dict[str, Any] = {
     "double2": DOUBLE2,
 }
 GIVE_PAIRS = {"cis", "pair"}
-FUNCTIONS = {*REAL_FUNCTIONS.values(), "pow", "fabs", "fmin", "fmax", *GIVE_PAIRS}
+FUNCTIONS = {*REAL_FUNCTIONS.values(), "fmin", "fmax", *GIVE_PAIRS}
 # Python's division rounds down, and C's towards zero.
 DIVISION = {
     "floor_div": "a / b - (a % b != 0 && (a < 0) != (b < 0))",

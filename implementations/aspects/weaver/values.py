@@ -22,10 +22,12 @@ STORAGE: dict[type, type] = {
     **dict.fromkeys((np.float32, np.complex64), np.float32),
     **dict.fromkeys((float, complex, np.float64, np.complex128), np.float64),
 }
-IN_BOTH = "sqrt exp log log2 log10 sin cos tan sinh cosh tanh asin acos atan atan2 hypot"
+IN_BOTH = (
+    "sqrt exp log log2 log10 log1p expm1 sin cos tan sinh cosh tanh asin acos atan atan2 hypot fabs"
+)
 REAL_FUNCTIONS: dict[Any, str] = {
     **{getattr(module, name): name for module in (math, np) for name in IN_BOTH.split()},
-    **{math.erf: "erf", math.erfc: "erfc", np.rint: "rint", np.floor: "floor", np.ceil: "ceil"},
+    **{each: each.__name__ for each in (math.erf, math.erfc, math.pow, np.rint, np.floor, np.ceil)},
 }
 
 
@@ -196,6 +198,8 @@ def applied(function: Any, values: list[Value], named: Namer) -> Value | None:
     """The result of a function of Python, `math` or NumPy. None if it is not one that is known."""
     if function in (min, max, np.minimum, np.maximum):
         return _extreme("min" if function in (min, np.minimum) else "max", values)
+    if function in (pow, np.power) and len(values) == 2:
+        return arithmetic(operator.pow, values[0], values[1], named)
     if function not in (*STORAGE, *REAL_FUNCTIONS, abs, np.abs, np.conj, math.floor, math.ceil):
         return None
     kind, first = kind_of(function, *(value.kind for value in values)), values[:1]
