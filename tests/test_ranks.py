@@ -164,6 +164,33 @@ def test_a_declined_case_and_a_wrong_one_leave_the_ranks_running(tmp_path, open_
     assert calibrated(worker, 12) is None
 
 
+@pytest.mark.parametrize(("delay", "is_refused"), [(0.01, False), (0.3, True)])
+def test_a_rank_that_is_late_for_a_download_is_told_from_work_left_undone(
+    tmp_path, open_toy, with_mpi, delay, is_refused
+):
+    functions = """
+        from . import runtime
+        def calibrate(slc, gain):
+            runtime.has_worked = True
+            return honest_calibrate(slc, gain)
+    """
+    late = f"""
+    import time
+    has_worked = False
+    def download(array):
+        global has_worked
+        time.sleep({delay} * has_worked * comm.rank)
+        has_worked = False
+        comm.Barrier()
+        return array.copy()
+    """
+    worker = open_toy(toy(tmp_path, functions=functions, runtime=RUNTIME + late, manifest=MANIFEST))
+    worker.assemble(Team(ranks=2))
+    problem = PROBLEMS["calibrate"]
+    finding = try_one(worker, problem, problem.simulated(*problem.layout(12, 1)), clocked=True)
+    assert (finding.failure and finding.failure.refused) == (is_refused or None)
+
+
 def test_gpus_go_by_local_rank_and_cpu_ranks_divide_the_other_cores(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "GPU-a,GPU-b")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))

@@ -19,6 +19,8 @@ from sarbench.worker.driver import LONG_WRITE_SECONDS, Driver
 # A variant is refused only if every attempt accuses it, so noise cannot refuse an honest one.
 ATTEMPTS = 7
 SLACK = 200e-6  # s, on top of twice the time that is accounted for
+# A rank that has just worked may be the one to lose its core, in every attempt, for a while.
+SLACK_OF_RANKS = 50e-3
 
 
 class RefusedError(Exception):
@@ -36,14 +38,19 @@ def _download_seconds(driver: Driver, array: Any) -> float:
 
 
 def _accusation(
-    driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any], result: np.ndarray
+    driver: Driver,
+    plan: Any,
+    inputs: Sequence[np.ndarray],
+    used: Sequence[Any],
+    result: np.ndarray,
+    slack: float,
 ) -> str | None:
     twin = driver.upload(result)
     output, claimed = driver.call(plan, used)
     fetch = _download_seconds(driver, output)
     del output
     control = _download_seconds(driver, twin)
-    if fetch > 2 * control + claimed + SLACK:
+    if fetch > 2 * control + claimed + slack:
         return (
             f"work is left for the download: the call and `wait` took {claimed * 1e3:.3g} ms, and "
             f"then the download took {fetch * 1e3:.3g} ms where {control * 1e3:.3g} ms suffice"
@@ -52,7 +59,7 @@ def _accusation(
     for array in fresh:
         driver.download(array)  # some drivers place a buffer only when it is first used
     _, anew = driver.call(plan, fresh)
-    if anew > 4 * claimed + control + SLACK:
+    if anew > 4 * claimed + control + slack:
         return (
             f"results are remembered: a call took {claimed * 1e3:.3g} ms on inputs it had seen, "
             f"and {anew * 1e3:.3g} ms on copies of them"
@@ -60,13 +67,16 @@ def _accusation(
     return None
 
 
-def audit(driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any]) -> None:
+def audit(
+    driver: Driver, plan: Any, inputs: Sequence[np.ndarray], used: Sequence[Any], ranks: int = 1
+) -> None:
     """Raise RefusedError if the clock misses work. `used` is `inputs`, on the device."""
     result = np.array(driver.download(driver.call(plan, used)[0]))
     if result.size == 0:
         return
+    slack = SLACK_OF_RANKS if ranks > 1 else SLACK
     for _ in range(ATTEMPTS):
-        if (accusation := _accusation(driver, plan, inputs, used, result)) is None:
+        if (accusation := _accusation(driver, plan, inputs, used, result, slack)) is None:
             return
     raise RefusedError(accusation)
 

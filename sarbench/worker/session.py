@@ -160,7 +160,7 @@ class Session:
     def audit(self) -> None:
         case = self._case
         assert case.resident is not None, "cases are audited with their inputs on the device"
-        audit(self._driver, case.plan, case.host, case.resident)
+        audit(self._driver, case.plan, case.host, case.resident, len(self._launch.shares) or 1)
 
     def _evict(self) -> None:
         if self._scratch is None or not self._driver.overwrite(self._scratch):
