@@ -50,7 +50,7 @@ class Flight:
 
 
 CASES: dict[str, Simulated | Flight] = {
-    "despeckle": Simulated("despeckle", SIDE, 8),
+    "despeckle": Simulated("despeckle", SIDE, 4),
     "coherence 5": Simulated("coherence", SIDE, 5),
     "coherence 21": Simulated("coherence", SIDE, 21),
     "detect": Simulated("detect", SIDE, 4),
