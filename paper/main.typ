@@ -48,6 +48,7 @@
 #include "sections/guidance.typ"
 #include "sections/ladder.typ"
 #include "sections/cluster.typ"
+#include "sections/programs.typ"
 #include "sections/threats.typ"
 #include "sections/related.typ"
 #include "sections/conclusion.typ"

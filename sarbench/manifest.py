@@ -17,6 +17,7 @@ class VariantManifest(Model):
     parent: str | dict[str, str] | None = None
     adds: str | dict[DeviceKind, str] | None = None
     controlled: bool = False
+    swept: bool = False
     module: str | None = None
     devices: list[DeviceKind] | None = None
     modes: list[Mode] = Field(default=list(MODES), min_length=1)

@@ -17,6 +17,7 @@ from sarbench.files import write_atomically
 from sarbench.machine import Machine
 from sarbench.manifest import VariantManifest
 from sarbench.models import Mode, Model, explain
+from sarbench.outlines import Outline
 from sarbench.supervisor import Failure, Status
 
 FORMAT = 3
@@ -172,3 +173,5 @@ class Record(Stored):
     outcomes: list[Outcome]
     sources: dict[str, str] = Field(default_factory=dict)
     """In a check, the text of the variants' source files."""
+    outlines: dict[str, list[Outline]] = Field(default_factory=dict)
+    """In a check, the programs of the variants that outline theirs."""

@@ -145,8 +145,10 @@ class Cases:
         cold_problems = [choose("problem", name, PROBLEMS) for name in preset.cold_problems]
         cold = [key for key in self.anchors if self.all[key].problem in cold_problems]
         end_to_end = self.anchors if leading or "resident" not in own else []
+        sized = [key for key, case in self.all.items() if "size" in case.sweeps]
+        resident = self.common + sized * variant.manifest.swept
         chosen: dict[Mode, list[str]] = {
-            "resident": list(self.all) if leading else self.common,
+            "resident": list(self.all) if leading else resident,
             "end_to_end": list(self.all) if preset.everything else end_to_end,
             "cold": cold if leading else [],
         }

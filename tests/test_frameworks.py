@@ -23,6 +23,8 @@ ON_CPU = {
 CUDA = {k: v for k, v in variants_on(FRAMEWORKS, "cuda").items() if v.source.suffix == ".cu"}
 # These compile anew for each shape, for seconds at a time. `sarbench check` runs their whole suite.
 ONE_TRIAL_EACH = {"torch/compiled"}
+# These would compile all of `aspects/woven` again. test_aspects.py compares their results with its.
+ONE_PROBLEM = {f"aspects/no_{aspect}" for aspect in ("granularity", "memory", "transfers")}
 REBUILT_KERNELS_ARE_ERRORS = "error:Kernel '"  # PyOpenCL's RepeatedKernelRetrieval starts so
 
 
@@ -39,6 +41,7 @@ def first_trials(worker):
 @pytest.mark.parametrize("label", ON_CPU)
 def test_conformance(machine, label):
     variant = ON_CPU[label]
+    problems = {"multilook": PROBLEMS["multilook"]} if label in ONE_PROBLEM else PROBLEMS
     # A framework that users must point to is in no package registry, so CI cannot have it.
     skip = pytest.skip if variant.framework.manifest.variables else skip_unless_required
     if obstacle := assess(variant.framework, "cpu", machine).obstacle:
@@ -51,11 +54,11 @@ def test_conformance(machine, label):
         suite = (
             first_trials(worker)
             if label in ONE_TRIAL_EACH
-            else examine(worker, PROBLEMS.values(), count=1)
+            else examine(worker, problems.values(), count=1)
         )
         findings = list(suite)
     assert [f"{f.problem}, {f.trial}: {f.failure}" for f in findings if f.failure] == []
-    assert {finding.problem for finding in findings} == set(PROBLEMS)
+    assert {finding.problem for finding in findings} == set(problems)
 
 
 @pytest.mark.parametrize("label", CUDA)

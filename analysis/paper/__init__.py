@@ -9,6 +9,7 @@ from sarbench.analysis.paper.judgement import judgement, verdicts_table
 from sarbench.analysis.paper.ladder import ladder
 from sarbench.analysis.paper.overhead import overhead
 from sarbench.analysis.paper.plates import plates
+from sarbench.analysis.paper.programs import sequential_programs
 from sarbench.analysis.paper.scope import Scope
 from sarbench.analysis.paper.setting import setting
 from sarbench.analysis.paper.typeset import typeset
@@ -32,6 +33,7 @@ def write_paper(results: Results) -> None:
         "costs": costs(scope),
         "cluster": cluster(scope),
         "verdicts": judgement(scope.own(verdicts)),
+        "programs": sequential_programs(scope),
         "ladder": ladder(results.folder),
     }
     write_atomically(results.folder / PAPER_NAME, typeset(facts, plates(scope)))

@@ -2,6 +2,7 @@
 
 from sarbench.analysis import figures, portability, views
 from sarbench.analysis.intervals import CONFIDENCE
+from sarbench.analysis.programs import programs
 from sarbench.analysis.report import chapters, explorer, ladder, listings, pictures, rendering
 from sarbench.analysis.report.gallery import Gallery
 from sarbench.analysis.report.neighbours import with_neighbours
@@ -31,6 +32,7 @@ def write_report(results: Results) -> None:
         devices=devices,
         pictures=shown,
         optimisations=optimisations,
+        programs=programs(results),
         looks=looks,
         stale=views.stale(table),
         setbacks=views.setbacks(table),

@@ -16,6 +16,7 @@ from sarbench.jobs.journal import Journal
 from sarbench.jobs.progress import Progress
 from sarbench.jobs.revision import require_same_versions
 from sarbench.models import Model
+from sarbench.outlines import Outline, ask_for_outlines
 from sarbench.plan import Plan
 from sarbench.records import Job, Outcome, Record, StudyCase
 from sarbench.sources import read_source, variant_files
@@ -28,6 +29,8 @@ class Checked(Model):
     outcome: Outcome
     seconds: float | None = None
     description: dict[str, str]
+    outlines: list[Outline] | None = None
+    """With the first of a variant's cases to pass."""
 
 
 def check_case(plan: Plan, worker: Worker, case: StudyCase) -> tuple[float | None, float]:
@@ -58,12 +61,15 @@ def check(plan: Plan, job: Job, lanes: int) -> None:
         c.outcome.variant: c.description for c in journal.earlier.values() if c.description
     }
     descriptions = dict(described)
+    outlines = {c.outcome.variant: c.outlines for c in journal.earlier.values() if c.outlines}
 
     def try_case(worker: Worker, case: StudyCase) -> Checked | None:
-        label, seconds = worker.variant.label, None
+        label, seconds, outlined = worker.variant.label, None, None
         try:
             budget.require(label, case)
             ser_db, seconds = check_case(plan, worker, case)
+            if label not in outlines:
+                outlines[label] = outlined = ask_for_outlines(worker)
             outcome = Outcome(variant=label, case=case.key, ser_db=ser_db)
         except Failure as failure:
             if failure.status in ("over_budget", "out_of_memory"):
@@ -73,7 +79,9 @@ def check(plan: Plan, job: Job, lanes: int) -> None:
         finally:
             worker.unload()
         require_same_versions(plan, job, described, {label: worker.description})
-        checked = Checked(outcome=outcome, seconds=seconds, description=worker.description)
+        checked = Checked(
+            outcome=outcome, seconds=seconds, description=worker.description, outlines=outlined
+        )
         journal.keep((label, case.key), checked, [outcome.status])
         return checked
 
@@ -109,6 +117,7 @@ def check(plan: Plan, job: Job, lanes: int) -> None:
         finished=datetime.now(UTC),
         descriptions=descriptions,
         outcomes=outcomes,
+        outlines={label: found for label, found in outlines.items() if found},
         sources={
             name: read_source(path)
             for label in job.variants

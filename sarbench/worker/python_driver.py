@@ -54,6 +54,9 @@ class PythonDriver:
         described = {key: str(value) for key, value in self.runtime.describe().items()}
         return described | {"python": sys.version.split()[0], "numpy": np.__version__}
 
+    def outlines(self) -> list[Any]:
+        return list(self.runtime.outlines()) if hasattr(self.runtime, "outlines") else []
+
     def upload(self, array: np.ndarray) -> Any:
         uploaded = self.runtime.upload(array)
         self.runtime.wait(uploaded)

@@ -85,6 +85,9 @@ class Session:
     def describe(self) -> dict[str, str]:
         return self._driver.describe()
 
+    def outlines(self) -> list[Any]:
+        return self._driver.outlines() if isinstance(self._driver, PythonDriver) else []
+
     def load(self, folder: str, from_host: bool = False) -> None:
         """Prepare the case's function, which is not shown the data, and put its inputs in place."""
         driver, dataset = self._driver, Dataset(Path(folder))

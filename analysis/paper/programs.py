@@ -1,0 +1,14 @@
+"""Facts about the frameworks that are given sequential programs."""
+
+from sarbench.analysis.paper.scope import Scope
+from sarbench.analysis.programs import programs
+
+
+def sequential_programs(scope: Scope) -> list[str]:
+    edges = scope.own(scope.results.abstractions)
+    return [
+        sentence
+        for each in programs(scope.results)
+        if each.label in scope.table["label"].to_numpy()
+        for sentence in (each.tally, *each.findings(scope.table, edges))
+    ]
