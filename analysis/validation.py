@@ -20,6 +20,8 @@ UNEXPLAINED, LONG_CALL = 0.05, 200e-6
 TWIN_TOLERANCE, TWIN_CALL = 0.02, 100e-6
 MOST = 0.9
 MEDIAN_ERROR, TAIL_ERROR = 0.1, 0.25
+TUNED_LEAD, TUNED_CALL = 0.05, 100e-6
+UNBEATEN = {"cuda/tuned": None, "openmp/tuned": ("echo", "backproject")}  # None: on any problem
 Line = tuple[str, str, str, str, str, bool]
 
 
@@ -130,11 +132,32 @@ def _edges(results: "Results") -> Iterator[Line]:
         yield _share(device, "edges", subject, own["agrees"].astype(bool))
 
 
+def _tuned(results: "Results") -> Iterator[Line]:
+    """Each time is taken over the baseline's in its own job, so that shards compare."""
+    for device, table in results.measurements.groupby("device", sort=False):
+        rows = views.timed(table, "resident")
+        for label, problems in UNBEATEN.items():
+            own = rows[(rows["label"] == label) & (rows["seconds"] >= TUNED_CALL)]
+            own = own[own["problem"].isin(problems)] if problems else own
+            others = rows[rows["framework"] != label.partition("/")[0]]
+            pairs = others.merge(own[[*views.CASE, "ratio"]], on=views.CASE, suffixes=("", "_own"))
+            pairs = pairs.assign(speed=pairs["ratio_own"] / pairs["ratio"]).dropna(subset="speed")
+            if pairs.empty:
+                continue
+            nearest = pairs.sort_values("speed", ascending=False).drop_duplicates(views.CASE)
+            first, cases = nearest.iloc[0], wording.plural(len(nearest), "case")
+            scope = f"{cases} of {wording.seconds(TUNED_CALL)} or more"
+            subject = f"the fastest rival of {label}, on {scope}"
+            found = f"{first['speed']:.0%} ({first['label']} on {first['problem']})"
+            expected = f"at most {1 + TUNED_LEAD:.0%} of its speed"
+            yield device, "tuned", subject, expected, found, bool(first["speed"] <= 1 + TUNED_LEAD)
+
+
 def validation_table(results: "Results") -> pd.DataFrame:
     """The first two checks need the studies that `validate` leaves in the folder."""
     lines: list[Line] = []
     for name, check in ("planted", _planted), ("twin", _twins):
         if (folder := results.folder / FOLDER / name).joinpath(INDEX_NAME).exists():
             lines += check(type(results)(folder))
-    lines += [*_unexplained(results), *_model(results), *_edges(results)]
+    lines += [*_unexplained(results), *_model(results), *_edges(results), *_tuned(results)]
     return pd.DataFrame(lines, columns=COLUMNS).astype({"passed": bool})

@@ -9,6 +9,7 @@
   twin: [_twin_ enters one variant twice, and the two must not differ],
   model: [_model_ bounds the error of predictions on cases held out of the fit],
   edges: [_edges_ asks whether the timeline and the tree agree on controlled edges],
+  tuned: [_tuned_ asks whether any framework beats the hand-tuned code],
 )
 
 = Validation <validation>
