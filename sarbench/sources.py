@@ -5,6 +5,7 @@ import hashlib
 import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from sarbench.files import digest, source_files
@@ -19,6 +20,11 @@ LOADS_KERNELS = re.compile(r"\b(kernel_folder|kernel_source)\s*\(")
 
 def read_source(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+@lru_cache(1024)  # variants share most of their files
+def _named_by(text: str) -> tuple[str, ...]:
+    return *_imported(text), *QUOTED_FILE.findall(text)
 
 
 def _imported(text: str) -> Iterator[str]:
@@ -42,7 +48,7 @@ def reachable(
     for name in found:
         text, folder = read(name), posixpath.dirname(name)
         if name.endswith(".py"):
-            paths = [f"{folder}/{path}" for path in (*_imported(text), *QUOTED_FILE.findall(text))]
+            paths = [f"{folder}/{path}" for path in _named_by(text)]
         else:
             paths = [f"{at}/{path}" for path in INCLUDE.findall(text) for at in (folder, kernels)]
         if LOADS_KERNELS.search(text):

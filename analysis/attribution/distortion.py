@@ -1,6 +1,7 @@
 """How much tracing lengthens a call, and the two constants that account for it."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -23,9 +24,13 @@ class Distortion:
     in_passes: bool = False
     """Whether the tracer counts that loss as part of a pass, as OpenCL's profiling does."""
 
+    @property
+    def trim(self) -> float:
+        return self.device * self.in_passes
+
     def timeline(self, call: Call) -> Call:
         """The call, with all that tracing added to it lying between its passes."""
-        return call.trimmed(self.device * self.in_passes)
+        return call.trimmed(self.trim)
 
 
 class Replay:
@@ -72,11 +77,15 @@ def fit(pairs: list[tuple[Call, float]], in_passes: bool = False) -> Distortion:
         host, device = microseconds * MICROSECOND
         return Distortion(host, device, in_passes)
 
+    @lru_cache(2)  # the search varies one constant at a time
+    def replays(trim: float) -> list[Replay]:
+        return [Replay(call.trimmed(trim)) for call, _ in cases]
+
     def misfits(microseconds: np.ndarray) -> list[float]:
         distortion = tried(microseconds)
         return [
-            (call.seconds - Replay(distortion.timeline(call)).added(distortion)) / untraced - 1
-            for call, untraced in cases
+            (call.seconds - replay.added(distortion)) / untraced - 1
+            for (call, untraced), replay in zip(cases, replays(distortion.trim), strict=True)
         ]
 
     found = least_squares(
