@@ -12,11 +12,12 @@ from support import refused, sarbench, tiny_config
 from sarbench.analysis.csv_files import TEXT_COLUMNS, read_table, write_table
 from sarbench.analysis.intervals import geometric_interval
 from sarbench.analysis.measurements import COLUMNS, measurements
-from sarbench.analysis.publish import publish
+from sarbench.analysis.publish import publish, write_tables
+from sarbench.analysis.results import Results
 from sarbench.config import load_config
 from sarbench.paths import STUDY
 from sarbench.planning import make_plan
-from sarbench.records import Outcome, Record, Study
+from sarbench.records import FORMAT, Outcome, Record, Study
 
 STORED = sorted(path.parent for path in STUDY.glob("results/reference/*/study.json"))
 
@@ -84,6 +85,22 @@ def test_stored_records_give_the_stored_table(tmp_path, folder):
     )
     page = (copy / "report.html").read_text()
     assert all(device in page for device in stored.query("status == 'ok'")["device"].unique())
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT))
+def test_a_folder_of_each_earlier_format_opens_whole(tmp_path, version):
+    """Each archive is part of a GPU run, with the table that its own sarbench wrote."""
+    shutil.unpack_archive(
+        STUDY / f"tests/recorded/format-{version}.tar.xz", tmp_path, filter="data"
+    )
+    stored = read_table(tmp_path / "measurements.csv").drop(columns="stale", errors="ignore")
+    results = Results(tmp_path)
+    assert results.study.format == version
+    write_tables(results)
+    pd.testing.assert_frame_equal(
+        read_table(tmp_path / "measurements.csv")[stored.columns], stored, rtol=1e-4
+    )
+    assert (results.attribution["cause"] == "host").any() == (version > 1)
 
 
 @pytest.mark.parametrize(
