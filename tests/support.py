@@ -5,11 +5,14 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
+from sarbench.environment import Workspace
 from sarbench.paths import STUDY
+from sarbench.plan import WORK_FOLDER
 
 TOY_MANIFEST = """\
 kind = "toy"
@@ -78,10 +81,20 @@ def sarbench(*arguments, **options):
     return run(sys.executable, "-m", "sarbench", *arguments, **options)
 
 
-def snakemake(config_file, cwd=STUDY):
-    return run(
-        sys.executable, "-m", "snakemake", "--cores", "all", "--configfile", config_file, cwd=cwd
-    )
+def share_libraries(out):
+    """Lets a study use, and add to, what this test process has compiled."""
+    own, shared = Workspace(out / WORK_FOLDER).libraries, Workspace.of_user().libraries
+    if not own.exists():
+        shared.mkdir(parents=True, exist_ok=True)
+        own.parent.mkdir(parents=True, exist_ok=True)
+        own.symlink_to(shared)
+
+
+def snakemake(config_file, target="all", cwd=STUDY):
+    if config_file.suffix == ".json":  # a tiny_config
+        share_libraries(Path(json.loads(config_file.read_text())["out"]))
+    options = "--cores", "all", "--configfile", config_file
+    return run(sys.executable, "-m", "snakemake", target, *options, cwd=cwd)
 
 
 def succeeded(result):

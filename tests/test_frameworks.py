@@ -9,20 +9,22 @@ from sarbench.availability import assess
 from sarbench.conformance import examine, try_one
 from sarbench.discovery import discover, variants_on
 from sarbench.environment import Workspace
+from sarbench.paths import STUDY
 from sarbench.supervisor import Failure, Worker
 from sarbench.toolchain import build, find_compiler
 from sarbench.workloads import PROBLEMS
 
-FRAMEWORKS = discover()
+FRAMEWORKS, WITH_BENCHMARKS = discover(), discover(STUDY / "benchmarks/bare")
 # test_ranks.py runs the suite on those that are distributed.
 ON_CPU = {
     label: variant
     for label, variant in variants_on(FRAMEWORKS, "cpu").items()
     if not variant.framework.manifest.distributed
 }
-CUDA = {k: v for k, v in variants_on(FRAMEWORKS, "cuda").items() if v.source.suffix == ".cu"}
+CUDA = {k: v for k, v in variants_on(WITH_BENCHMARKS, "cuda").items() if v.source.suffix == ".cu"}
+TURING = "sm_75"  # the oldest GPU that is supported
 # These compile anew for each shape, for seconds at a time. `sarbench check` runs their whole suite.
-ONE_TRIAL_EACH = {"torch/compiled"}
+ONE_TRIAL_EACH = {"torch/compiled", "jax/eager"}
 # These would compile all of `aspects/woven` again. test_aspects.py compares their results with its.
 ONE_PROBLEM = {f"aspects/no_{aspect}" for aspect in ("granularity", "memory", "transfers")}
 REBUILT_KERNELS_ARE_ERRORS = "error:Kernel '"  # PyOpenCL's RepeatedKernelRetrieval starts so
@@ -66,9 +68,9 @@ def test_cuda_compiles_and_is_unavailable_without_a_gpu(machine, label):
     variant, workspace = CUDA[label], Workspace.of_user()
     if find_compiler(variant) is None or not has_cufft(variant):
         skip_unless_required("there is no nvcc with cuFFT: pip install '.[nvcc]'")
-    assert build(variant, "sm_90", workspace.libraries).stat().st_size > 0
+    assert build(variant, TURING, workspace.libraries).stat().st_size > 0
     if "cuda" not in machine.devices:
-        absent = machine.devices["cpu"].model_copy(update={"kind": "cuda", "architecture": "sm_90"})
+        absent = machine.devices["cpu"].model_copy(update={"kind": "cuda", "architecture": TURING})
         with Worker(variant, absent, workspace, 60) as worker, pytest.raises(Failure) as caught:
             worker.start()
         assert caught.value.status == "unavailable"

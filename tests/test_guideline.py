@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from made_up import NOW
+from made_up import NOW, made_up, stored
 from pypdf import PdfReader
 from support import tiny_config
 
@@ -18,7 +18,6 @@ from sarbench.errors import UserError
 from sarbench.optimisations import study
 from sarbench.optimisations.design import read_design
 from sarbench.optimisations.stored import FOLDER, SOURCES, Found, Search
-from sarbench.paths import STUDY
 from sarbench.planning import draft_plan
 from sarbench.records import Outcome, Record, Study
 
@@ -140,7 +139,8 @@ def test_merge_adds_the_study_to_a_result_folder_and_its_report_and_paper(plans,
     later, both = plans[0].out.parent, tmp_path / "both"
     with pytest.raises(UserError, match="only the optimisation study"):
         merge([later], both)
-    merge([STUDY / "results/reference/cpu", later], both)
+    earlier = stored(tmp_path / "earlier", made_up({"toy/v": {}}, lambda *_: 1e-3))
+    merge([earlier, later], both)
     shutil.rmtree(later / FOLDER)
     assert advice(Ladder.within(both)).loc["borrowed", "loss"] == pytest.approx(3)
     best = read_table(both / "optimisations.csv").query("variant == 'best'")

@@ -17,22 +17,36 @@ def files_under(folder):
     return {path for path in folder.rglob("*") if "__pycache__" not in path.parts}
 
 
-@pytest.mark.parametrize("source", ["checkout", "git"])
-def test_an_installed_package_runs_and_writes_only_where_it_is_run(tmp_path, source):
-    if source == "git" and not (STUDY / ".git").exists():
-        pytest.skip("this is not a git checkout")
-    where = f"git+{STUDY.as_uri()}" if source == "git" else STUDY
+def installed_from(source, folder):
+    """A new environment that has the package, and the package's folder in it."""
     succeeded(
-        run(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path, where)
+        run(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, source)
     )
-    venv, home, empty = tmp_path / "venv", tmp_path / "home", tmp_path / "empty"
+    venv = folder / "venv"
     succeeded(run(sys.executable, "-m", "venv", "--without-pip", venv))
-    succeeded(run(*PIP, "--python", venv, "install", "--no-deps", *tmp_path.glob("*.whl")))
+    succeeded(run(*PIP, "--python", venv, "install", "--no-deps", *folder.glob("*.whl")))
     (packages,) = venv.glob("lib/python*/site-packages")
     assert [path.name for path in packages.iterdir() if "-info" not in path.name] == ["sarbench"]
     # Borrows the dependencies, but not the checkout: .pth files in a borrowed folder are not read.
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    return venv, packages / "sarbench"
 
+
+def test_an_install_from_git_has_all_of_the_study(tmp_path):
+    if not (STUDY / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    venv, package = installed_from(f"git+{STUDY.as_uri()}", tmp_path)
+    folders = "analysis", "workloads", "baseline_cuda", "implementations", "workflow", "paper"
+    listing = run("git", "ls-tree", "-r", "--name-only", "HEAD", "Snakefile", *folders, cwd=STUDY)
+    committed = succeeded(listing).splitlines()
+    assert committed
+    assert [name for name in committed if not (package / name).is_file()] == []
+    command = "check", "numpy", "--problems", "calibrate"
+    assert "0 failed" in succeeded(run(venv / "bin" / "sarbench", *command, cwd=tmp_path))
+
+
+def test_an_installed_package_runs_and_writes_only_where_it_is_run(tmp_path):
+    (venv, _), home, empty = installed_from(STUDY, tmp_path), tmp_path / "home", tmp_path / "empty"
     home.mkdir(), empty.mkdir()
     installed = files_under(venv)
     environment = {"PATH": os.environ["PATH"], "HOME": str(home)}

@@ -18,6 +18,7 @@ from support import run, sarbench, succeeded, tiny_config, toy
 
 from sarbench.analysis.results import Results
 from sarbench.config import load_config
+from sarbench.discovery import discover
 from sarbench.errors import UserError
 from sarbench.jobs.check import check
 from sarbench.jobs.journal import journal_of
@@ -26,6 +27,7 @@ from sarbench.jobs.timing import Round
 from sarbench.paths import STUDY
 from sarbench.planning import make_plan
 from sarbench.records import Record, Study
+from sarbench.toolchain import build
 from sarbench.tracing.job import Tracing
 
 KILLS = 20
@@ -136,9 +138,11 @@ def leftovers(out):
 
 
 @pytest.fixture(scope="module")
-def undisturbed(tmp_path_factory):
-    """A finished study, and how long it took."""
-    root, started = tmp_path_factory.mktemp("undisturbed"), time.monotonic()
+def undisturbed(tmp_path_factory, machine):
+    """A finished study, and how long it took once its baseline had been compiled."""
+    root, baseline = tmp_path_factory.mktemp("undisturbed"), discover()["openmp"].headline("cpu")
+    build(baseline, machine.devices["cpu"].architecture, root / "out/work/libraries")
+    started = time.monotonic()
     with Running(study_in(root)) as study:
         assert study.ends_within(PATIENCE)
     return root / "out", time.monotonic() - started

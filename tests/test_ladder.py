@@ -4,7 +4,7 @@ import importlib
 import sys
 
 import pytest
-from support import run, skip_unless_required, succeeded
+from support import run, share_libraries, skip_unless_required, succeeded
 
 from sarbench.analysis.csv_files import read_table
 from sarbench.availability import assess
@@ -76,6 +76,7 @@ def test_a_tuned_variant_never_falls_back_on_the_default_setting(tune):
 def test_the_study_tunes_checks_and_times_every_rung_only_once(tmp_path):
     keys = "preset=smoke", "device=cpu", "frameworks=openmp", f"out={tmp_path}"
     command = sys.executable, "-m", "snakemake", "--cores", "all", "optimisations", "--config"
+    share_libraries(tmp_path)
     assert "openmp/tuned" in succeeded(run(*command, *keys, cwd=STUDY))
     table = read_table(tmp_path / "optimisations.csv")
     assert set(table["variant"]) == {*LADDER.manifest.variants, "tuned"} - {"borrowed"}

@@ -16,7 +16,7 @@ from sarbench.paths import STUDY
 TRACED = "attribution", "tracing", "distortion"
 TABLES = (
     *("measurements", "rounds", "edges", "abstractions", "effort", *TRACED),
-    *("ceilings", "model", "break_even", "validation"),
+    *("ceilings", "model", "break_even", "validation", "ranks", "telescoping"),
 )
 AWKWARD = "<b>x", "#x", "$x$", "*x*", "_x", "NA", "=1+1", "[x", "x\\", '"x'
 
@@ -31,7 +31,9 @@ def results(stored, tmp_path):
     """The stored study's tables, for a test to edit."""
     tables = {name: getattr(stored, name) for name in TABLES}
     tables["measurements"] = stored.measurements.assign(stale=False)
-    return SimpleNamespace(folder=tmp_path, study=stored.study, notes=stored.notes, **tables)
+    return SimpleNamespace(
+        folder=tmp_path, study=stored.study, records=stored.records, notes=stored.notes, **tables
+    )
 
 
 def keep(results, *frameworks):

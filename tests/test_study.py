@@ -20,6 +20,9 @@ from support import (
 )
 
 from sarbench.analysis.csv_files import read_table
+from sarbench.analysis.publish import write_tables
+from sarbench.analysis.results import Results
+from sarbench.analysis.summary import summary
 from sarbench.records import Record, Study
 
 TROUBLES = {
@@ -127,7 +130,8 @@ def test_names_stay_text(troubled):
 @shares_the_study
 def test_shards_merge_and_redraw(troubled, tmp_path):
     first = troubled[0]
-    succeeded(snakemake(tiny_config(tmp_path / "config.json", frameworks="numpy")))
+    succeeded(snakemake(tiny_config(tmp_path / "config.json", frameworks="numpy"), "records"))
+    write_tables(Results(tmp_path / "out"))
     succeeded(sarbench("merge", first, tmp_path / "out", "--out", tmp_path / "both"))
     shards, merged = [table_of(first), table_of(tmp_path / "out")], table_of(tmp_path / "both")
     assert len(merged) == sum(map(len, shards))
@@ -154,7 +158,8 @@ def test_only_what_changed_is_measured_again(tmp_path):
     shutil.rmtree(out / "work")
     with (edited / "array.py").open("a") as source:
         source.write("# an edit\n")
-    succeeded(snakemake(config))
+    succeeded(snakemake(config, "records"))
+    write_tables(Results(out))
     added = stamps(out).items() - before.items()
     assert {path.parent.name.partition("-")[0] for path, _ in added} == {"edited"}
     kept = table["framework"] != "edited"
@@ -169,10 +174,12 @@ def test_a_framework_is_measured_once_it_has_been_mended(tmp_path):
     driver = tmp_path / "driver"
     folder = toy(tmp_path / "mine", runtime=f"def open_device(device): open({str(driver)!r})")
     config = tiny_config(tmp_path / "config.json", implementations=folder.parent, frameworks="toy")
-    assert "unavailable: toy: cannot start: FileNotFoundError" in succeeded(snakemake(config))
+    succeeded(snakemake(config, "records"))
+    lines = summary(Results(tmp_path / "out").measurements)
+    assert "unavailable: toy: cannot start: FileNotFoundError" in "".join(lines)
     driver.touch()
-    succeeded(snakemake(config))
-    assert set(table_of(tmp_path / "out")["status"]) == {"ok"}
+    succeeded(snakemake(config, "records"))
+    assert set(Results(tmp_path / "out").measurements["status"]) == {"ok"}
 
 
 def test_a_wrong_baseline_fails_the_run(tmp_path):
@@ -211,8 +218,8 @@ def test_slow_cases_are_not_launched_and_leaks_do_not_carry_over(tmp_path):
         implementations=tmp_path / "mine",
         frameworks="leaky,slow",
     )
-    succeeded(snakemake(config))
-    statuses = table_of(tmp_path / "out").groupby("framework")["status"].agg(list)
+    succeeded(snakemake(config, "records"))
+    statuses = Results(tmp_path / "out").measurements.groupby("framework")["status"].agg(list)
     assert statuses["slow"] == ["ok", "ok", "over_budget"]
     assert statuses["leaky"] == ["ok"] * 3
     assert log.read_text().split()[-6:] == ["0"] * 6  # three cases in each of two rounds
@@ -241,8 +248,8 @@ def test_two_versions_of_a_framework_stand_side_by_side(tmp_path):
         frameworks=list(interpreters),
         interpreters=interpreters,
     )
-    succeeded(snakemake(config))
-    rows = table_of(tmp_path / "out").set_index("framework")
+    succeeded(snakemake(config, "records"))
+    rows = Results(tmp_path / "out").measurements.set_index("framework")
     assert set(rows["status"]) == {"ok"}
     assert rows["versions"]["toy"].startswith("toylib 1.0")
     assert rows["versions"]["toy@next"].startswith("toylib 2.0")

@@ -2,19 +2,17 @@
 
 import ctypes
 import json
-import sys
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
-from support import run, skip_unless_required, succeeded, tiny_config
+from support import skip_unless_required, snakemake, succeeded, tiny_config
 
 from sarbench.analysis.csv_files import read_table
 from sarbench.analysis.results import Results
 from sarbench.availability import assess
 from sarbench.discovery import discover, variants_on
 from sarbench.environment import Workspace
-from sarbench.paths import STUDY
 from sarbench.toolchain import BuildError, build, find_toolkit
 from sarbench.tracing import job
 from sarbench.tracing.libraries import build_tracers
@@ -64,8 +62,7 @@ def validated(machine, tmp_path_factory):
     tiny = config["presets"]["tiny"] | {"traces": True}
     config["presets"] = dict.fromkeys(["tiny", "planted"], tiny) | {"twin": {"rounds": 2}}
     path.write_text(json.dumps(config))
-    command = "-m", "snakemake", "--cores", "all", "--configfile", path, "--", "validate"
-    succeeded(run(sys.executable, *command, cwd=STUDY))
+    succeeded(snakemake(path, "validate"))
     return path.parent / "out"
 
 
