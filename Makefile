@@ -5,6 +5,7 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install
 GPU_EXTRAS := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cupy,nvcc)
 ALL_EXTRAS := dev,rasters,histories,pyopencl$(GPU_EXTRAS)$(addprefix $(shell echo ,),$(EXTRAS))
 INSTALLED := .venv/installed-$(ALL_EXTRAS)
@@ -27,5 +28,5 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 $(INSTALLED): pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable '.[$(ALL_EXTRAS)]'
+	$(INSTALL) --editable '.[$(ALL_EXTRAS)]'
 	@touch '$@'

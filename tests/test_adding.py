@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import refused, run, sarbench, succeeded, toy
+from support import refused, run, sarbench, share_libraries, succeeded, toy
 
 from sarbench.analysis.csv_files import read_table
 from sarbench.paths import STUDY
@@ -15,7 +15,8 @@ from sarbench.paths import STUDY
 def test_the_walk_through_works_as_written(tmp_path):
     page = (STUDY / "docs" / "adding-a-framework.md").read_text()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    printed = ""
+    printed, out = "", tmp_path / "results" / "local"
+    share_libraries(out)
     for language, code in re.findall(r"^```(sh|python)\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
         if language == "sh":
             printed += succeeded(
@@ -24,7 +25,6 @@ def test_the_walk_through_works_as_written(tmp_path):
         else:  # its first line is a comment that names the file
             (tmp_path / code.splitlines()[0].removeprefix("# ")).write_text(code)
     assert len(re.findall(r"^einsum: \d+ trials ok, 0 failed", printed, re.MULTILINE)) == 2
-    out = tmp_path / "results" / "local"
     rows = read_table(out / "measurements.csv").query("framework == 'einsum'")
     assert rows.groupby("problem")["status"].agg(set).to_dict() == {
         "multilook": {"ok"},

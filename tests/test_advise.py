@@ -13,6 +13,8 @@ from sarbench.analysis.csv_files import write_table
 from sarbench.cli import app
 from sarbench.errors import UserError
 
+pytestmark = pytest.mark.xdist_group("advise")
+
 
 def publish(results, folder):
     for name in "measurements", "tracing", "ceilings", "attribution":

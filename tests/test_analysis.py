@@ -12,7 +12,7 @@ from support import refused, sarbench, tiny_config
 from sarbench.analysis.csv_files import TEXT_COLUMNS, read_table, write_table
 from sarbench.analysis.intervals import geometric_interval
 from sarbench.analysis.measurements import COLUMNS, measurements
-from sarbench.analysis.publish import publish, write_tables
+from sarbench.analysis.publish import write_tables
 from sarbench.analysis.results import Results
 from sarbench.config import load_config
 from sarbench.paths import STUDY
@@ -75,10 +75,10 @@ def test_text_survives_the_csv(tmp_path_factory, text):
     assert not path.read_text().splitlines()[1].lstrip('"').startswith(("=", "+", "-", "@"))
 
 
+@pytest.mark.xdist_group("redrawn")
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
-def test_stored_records_give_the_stored_table(tmp_path, folder):
-    copy = shutil.copytree(folder, tmp_path / "copy", ignore=shutil.ignore_patterns("*.csv"))
-    publish(copy)
+def test_stored_records_give_the_stored_table(redrawn, folder):
+    copy = redrawn(folder.name).folder
     stored = read_table(folder / "measurements.csv")
     pd.testing.assert_frame_equal(
         read_table(copy / "measurements.csv")[stored.columns], stored, rtol=1e-4

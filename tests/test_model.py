@@ -27,6 +27,8 @@ from sarbench.analysis.model.break_even import lasting_from
 from sarbench.analysis.model.floors import with_floors
 from sarbench.workloads import PROBLEMS
 
+pytestmark = pytest.mark.xdist_group("model")
+
 
 @pytest.fixture(scope="module")
 def model():

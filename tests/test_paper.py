@@ -13,6 +13,8 @@ from sarbench.analysis.results import Results
 from sarbench.errors import UserError
 from sarbench.paths import STUDY
 
+pytestmark = pytest.mark.xdist_group("paper")
+
 TRACED = "attribution", "tracing", "distortion"
 TABLES = (
     *("measurements", "rounds", "edges", "abstractions", "effort", *TRACED),

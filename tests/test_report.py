@@ -16,11 +16,12 @@ from sarbench.analysis import views, wording
 from sarbench.analysis.attribution import CAUSES
 from sarbench.analysis.report import write_report
 from sarbench.analysis.results import Results
-from sarbench.paths import STUDY
 from sarbench.records import Study
 from sarbench.traces import Timeline, Trace, Traces
 from sarbench.tracing.events import TICK_SECONDS
 from sarbench.workload import Picture
+
+pytestmark = pytest.mark.xdist_group("redrawn")
 
 AWKWARD = ["<b>x", "#x", "$x$", "_x", "NA", '"x', "{{x}}"]
 SOURCE = "def echo(x):\n    return x < 1  # </script><b>x\n"
@@ -104,11 +105,8 @@ def launches(count, seconds):
 
 
 @pytest.fixture(scope="module")
-def reference(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored") / "reference"
-    drawn = shutil.ignore_patterns("figures", "*.html", "*.pdf", "*.csv")
-    shutil.copytree(STUDY / "results/reference", folder, ignore=drawn)
-    return reported(folder / "h100")
+def reference(redrawn):
+    return redrawn("h100")
 
 
 @pytest.fixture(scope="module")
