@@ -2,15 +2,17 @@
 # make CONFIG="preset=smoke data=DIR"   the same, with config keys
 # make EXTRAS=jax,numba                 the same, with more frameworks (extras of pyproject.toml)
 # make test                             lint, types and tests
+# make test-long                        the tests marked `long`: more whole studies and suites
 
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 GPU_EXTRAS := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cupy,nvcc)
 ALL_EXTRAS := dev,rasters,histories,pyopencl$(GPU_EXTRAS)$(addprefix $(shell echo ,),$(EXTRAS))
 INSTALLED := .venv/installed-$(ALL_EXTRAS)
 
-.PHONY: study test setup
+.PHONY: study test test-long setup
 
 study: setup
 	$(BIN)/snakemake --cores all $(if $(CONFIG),--config $(CONFIG))
@@ -19,7 +21,10 @@ test: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(PYTEST) -m "not long"
+
+test-long: setup
+	$(PYTEST) -m long
 
 setup: $(INSTALLED)
 

@@ -12,6 +12,7 @@ from sarbench.analysis.csv_files import read_table
 from sarbench.paths import STUDY
 
 
+@pytest.mark.long
 def test_the_walk_through_works_as_written(tmp_path):
     page = (STUDY / "docs" / "adding-a-framework.md").read_text()
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -76,7 +76,10 @@ def test_text_survives_the_csv(tmp_path_factory, text):
 
 
 @pytest.mark.xdist_group("redrawn")
-@pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "folder",
+    [pytest.param(f, id=f.name, marks=[pytest.mark.long] * (f.name == "cpu")) for f in STORED],
+)
 def test_stored_records_give_the_stored_table(redrawn, folder):
     copy = redrawn(folder.name).folder
     stored = read_table(folder / "measurements.csv")

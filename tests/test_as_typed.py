@@ -64,6 +64,7 @@ def test_a_misspelt_name_gets_one_line(tmp_path, key, value, complaint):
     assert not out.exists()
 
 
+@pytest.mark.long
 def test_a_study_from_windows_with_spaces_and_accents_in_every_path(tmp_path, machine):
     if obstacle := assess(discover()["pyopencl"], "cpu", machine).obstacle:
         skip_unless_required(obstacle)

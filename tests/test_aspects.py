@@ -145,6 +145,7 @@ def test_the_command_prints_the_code_or_the_refusal():
     assert refused.stdout.startswith(f"{memory.__file__}:{memory.ASPECT[0].place.line}: ")
 
 
+@pytest.mark.long
 def test_tuning_tries_tiles_and_layouts_once_for_a_device(monkeypatch):
     import kernel_tuner
 

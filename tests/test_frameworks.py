@@ -23,10 +23,19 @@ ON_CPU = {
 }
 CUDA = {k: v for k, v in variants_on(WITH_BENCHMARKS, "cuda").items() if v.source.suffix == ".cu"}
 TURING = "sm_75"  # the oldest GPU that is supported
-# These compile anew for each shape, for seconds at a time. `sarbench check` runs their whole suite.
-ONE_TRIAL_EACH = {"torch/compiled", "jax/eager"}
-# These would compile all of `aspects/woven` again. test_aspects.py compares their results with its.
-ONE_PROBLEM = {f"aspects/no_{aspect}" for aspect in ("granularity", "memory", "transfers")}
+# These compile for seconds at a time, and share source with a variant that has the whole suite.
+# So they have one trial of these problems. `sarbench check` runs their whole suite.
+BRIEF = dict.fromkeys(["jax/eager", "pyopencl/raw", "aspects/woven"], tuple(PROBLEMS))
+BRIEF["torch/compiled"] = "multilook", "detect", "image"
+BRIEF |= {f"aspects/no_{kind}": ("multilook",) for kind in ("granularity", "memory", "transfers")}
+SUITES = [pytest.param(label, BRIEF.get(label), id=label) for label in ON_CPU] + [
+    pytest.param(label, brief, id=f"{label}, longer", marks=pytest.mark.long)
+    for label, brief in {
+        "pyopencl/raw": None,
+        "aspects/woven": None,
+        "torch/compiled": tuple(PROBLEMS),
+    }.items()
+]
 REBUILT_KERNELS_ARE_ERRORS = "error:Kernel '"  # PyOpenCL's RepeatedKernelRetrieval starts so
 
 
@@ -35,15 +44,14 @@ def strict_about_kernels(monkeypatch):
     monkeypatch.setenv("PYTHONWARNINGS", REBUILT_KERNELS_ARE_ERRORS)
 
 
-def first_trials(worker):
-    for problem in PROBLEMS.values():
+def first_trials(worker, problems):
+    for problem in problems:
         yield try_one(worker, problem, problem.simulated(*problem.layout(37, problem.intensity)))
 
 
-@pytest.mark.parametrize("label", ON_CPU)
-def test_conformance(machine, label):
-    variant = ON_CPU[label]
-    problems = {"multilook": PROBLEMS["multilook"]} if label in ONE_PROBLEM else PROBLEMS
+@pytest.mark.parametrize(("label", "brief"), SUITES)
+def test_conformance(machine, label, brief):
+    variant, problems = ON_CPU[label], [PROBLEMS[name] for name in brief or PROBLEMS]
     # A framework that users must point to is in no package registry, so CI cannot have it.
     skip = pytest.skip if variant.framework.manifest.variables else skip_unless_required
     if obstacle := assess(variant.framework, "cpu", machine).obstacle:
@@ -53,14 +61,10 @@ def test_conformance(machine, label):
             worker.start()
         except Failure as failure:
             skip(failure.reason)
-        suite = (
-            first_trials(worker)
-            if label in ONE_TRIAL_EACH
-            else examine(worker, problems.values(), count=1)
-        )
+        suite = first_trials(worker, problems) if brief else examine(worker, problems, count=1)
         findings = list(suite)
     assert [f"{f.problem}, {f.trial}: {f.failure}" for f in findings if f.failure] == []
-    assert {finding.problem for finding in findings} == set(problems)
+    assert {finding.problem for finding in findings} == set(brief or PROBLEMS)
 
 
 @pytest.mark.parametrize("label", CUDA)

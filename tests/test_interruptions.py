@@ -30,7 +30,6 @@ from sarbench.records import Record, Study
 from sarbench.toolchain import build
 from sarbench.tracing.job import Tracing
 
-KILLS = 20
 PATIENCE = 120  # s, after which something that should have happened has not
 SIDES = 16, 24, 32, 48
 # Does what the file `orders` says, once, in the worker's own process, on the third case.
@@ -161,15 +160,16 @@ def obedient(tmp_path, undisturbed):
     return study_in(tmp_path, "toy", implementations=tmp_path / "mine")
 
 
-def test_twenty_kills_each_resume_to_the_same_cases(tmp_path, undisturbed):
+@pytest.mark.parametrize("kills", [4, pytest.param(20, marks=pytest.mark.long)])
+def test_kills_each_resume_to_the_same_cases(tmp_path, undisturbed, kills):
     """Each study is killed again and again until it gets through, and then a new one starts."""
     (whole, seconds), rng = undisturbed, random.Random(8)
-    ways = [Running.ctrl_c, Running.kill_group, Running.kill_one, Running.kill_all] * (KILLS // 4)
+    ways = [Running.ctrl_c, Running.kill_group, Running.kill_one, Running.kill_all] * (kills // 4)
     rng.shuffle(ways)
     while ways:
         config = study_in(tmp_path / str(len(ways)))
         out, kept = config.with_name("out"), set()
-        if len(ways) < KILLS:  # the first is killed while it compiles too
+        if len(ways) < kills:  # the first is killed while it compiles too
             shutil.copytree(whole / "work/libraries", out / "work/libraries")
         while True:
             with Running(config) as study:
@@ -185,6 +185,7 @@ def test_twenty_kills_each_resume_to_the_same_cases(tmp_path, undisturbed):
         assert leftovers(out) == []
 
 
+@pytest.mark.long
 def test_a_study_that_is_killed_while_it_draws_is_drawn_again(tmp_path, undisturbed):
     out, config = shutil.copytree(undisturbed[0], tmp_path / "out"), study_in(tmp_path)
     with Running(config, ["snakemake"]) as study:
@@ -211,6 +212,7 @@ def test_a_worker_that_hangs_in_native_code_ends_with_its_study(obedient, way):
     assert "Traceback" not in study.log.read_text()
 
 
+@pytest.mark.long
 def test_a_second_study_in_the_folder_is_turned_away(obedient):
     orders, go = obedient.with_name("orders"), obedient.with_name("go")
     orders.write_text(f"import time\nwhile not Path({str(go)!r}).exists(): time.sleep(0.05)")
@@ -226,6 +228,7 @@ def test_a_second_study_in_the_folder_is_turned_away(obedient):
     assert set(table["status"]) == {"ok"}
 
 
+@pytest.mark.long
 def test_a_full_disk_stops_the_study_and_costs_no_finished_case(obedient, tmp_path):
     out, library = tmp_path / "out", tmp_path / "full_disk.so"
     source = Path(__file__).with_name("full_disk.cpp")

@@ -73,6 +73,7 @@ def test_a_tuned_variant_never_falls_back_on_the_default_setting(tune):
         tune.runtime.setting("echo", 9, 6)
 
 
+@pytest.mark.long
 def test_the_study_tunes_checks_and_times_every_rung_only_once(tmp_path):
     keys = "preset=smoke", "device=cpu", "frameworks=openmp", f"out={tmp_path}"
     command = sys.executable, "-m", "snakemake", "--cores", "all", "optimisations", "--config"

@@ -21,6 +21,7 @@ OUTLINE = {"name": "#Sum", "file": "sum.py", "grids": {"<i>g": "", "total": ""},
 SWEPT = '\n[variants.found]\nmodule = "array"\nparent = "toy/array"\nadds = "more"\nswept = true\n'
 
 
+@pytest.mark.long
 def test_outlines_reach_the_report_and_a_swept_variant_the_largest_size(tmp_path):
     runtime = f"import os\ndef outlines():\n    return [{OUTLINE}] * ('FINDS' in os.environ)"
     manifest = TOY_MANIFEST + SWEPT + 'environment = { FINDS = "1" }\n'

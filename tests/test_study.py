@@ -128,6 +128,7 @@ def test_names_stay_text(troubled):
 
 
 @shares_the_study
+@pytest.mark.long
 def test_shards_merge_and_redraw(troubled, tmp_path):
     first = troubled[0]
     succeeded(snakemake(tiny_config(tmp_path / "config.json", frameworks="numpy"), "records"))
@@ -170,6 +171,7 @@ def test_only_what_changed_is_measured_again(tmp_path):
     assert len(stamps(out)) == len(before) + len(added)
 
 
+@pytest.mark.long
 def test_a_framework_is_measured_once_it_has_been_mended(tmp_path):
     driver = tmp_path / "driver"
     folder = toy(tmp_path / "mine", runtime=f"def open_device(device): open({str(driver)!r})")
@@ -193,6 +195,7 @@ def test_a_wrong_baseline_fails_the_run(tmp_path):
     assert not (tmp_path / "out" / "report.html").exists()
 
 
+@pytest.mark.long
 def test_slow_cases_are_not_launched_and_leaks_do_not_carry_over(tmp_path):
     log = tmp_path / "calls"
     leaky = f"""
@@ -225,6 +228,7 @@ def test_slow_cases_are_not_launched_and_leaks_do_not_carry_over(tmp_path):
     assert log.read_text().split()[-6:] == ["0"] * 6  # three cases in each of two rounds
 
 
+@pytest.mark.long
 def test_two_versions_of_a_framework_stand_side_by_side(tmp_path):
     interpreters = {}
     for key, version in ("toy", "1.0"), ("toy@next", "2.0"):
