@@ -24,5 +24,6 @@ def mark_stale(measurements: pd.DataFrame, digests: Mapping[str, str]) -> pd.Dat
     # A second copy, such as numpy@old, runs the source of the first.
     frameworks = measurements["framework"].str.replace("@.*", "", regex=True)
     now = (frameworks + "/" + measurements["variant"]).map(digests)
-    recorded = measurements["source"].fillna("")
+    # What was unavailable never ran, so it has no record to grow old.
+    recorded = measurements["source"].where(measurements["status"] != "unavailable").fillna("")
     return measurements.assign(stale=now.notna() & (recorded != "") & (recorded != now))

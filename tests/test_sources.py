@@ -50,7 +50,7 @@ def test_an_edit_marks_the_records_of_the_variants_that_it_touches(tmp_path, fil
     rows["source"] = ("toy/" + rows["variant"]).map(then)
     with (folder / file).open("a") as edited:
         edited.write(f"{addition}\n")
-    marked = mark_stale(rows, current_digests(discover(tmp_path)))
+    marked = mark_stale(rows.assign(status="ok"), current_digests(discover(tmp_path)))
     assert marked.loc[marked["stale"], "variant"].tolist() == stale
 
 
@@ -67,5 +67,7 @@ def test_a_record_is_stale_only_if_that_is_known():
     rows = pd.DataFrame(
         {"framework": ["toy@old", "toy", "toy", "absent"], "source": ["old", "", None, "old"]}
     ).assign(variant="array")
+    assert not mark_stale(rows.assign(status="unavailable"), {"toy/array": "new"})["stale"].any()
+    rows["status"] = "ok"
     assert mark_stale(rows, {"toy/array": "new"})["stale"].tolist() == [True, False, False, False]
     assert mark_stale(rows[:0], {}).empty
