@@ -33,7 +33,8 @@ run has #plural(tracing.calls, "usable trace")#if tracing.missing > 0 [, and lac
 
 Each instant of a call goes to the first of these activities that claims it:
 + _kernel_, while a kernel or a copy within the device runs;
-+ _transfer_, while data moves to or from the host;
++ _transfer_, while data moves to or from the host#if facts.cluster != none [, and then
+  _communication_, while the first of several ranks is in a message or waits for another];
 + _compilation_, and then _allocation_, while the host is in a driver call of that kind;
 + _host_ or _transfer_, while a kernel or a transfer has been requested and has not begun;
 + _synchronisation_, while the host waits on an idle device;
