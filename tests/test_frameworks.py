@@ -95,5 +95,6 @@ def test_rebuilding_a_pyopencl_kernel_at_each_call_is_an_error(tmp_path, open_to
             program.idle
             return honest_calibrate(slc, gain)
     """
-    failure = next(first_trials(open_toy(toy(tmp_path, functions=functions)))).failure
+    worker = open_toy(toy(tmp_path, functions=functions))
+    failure = next(first_trials(worker, PROBLEMS.values())).failure
     assert failure.reason.startswith("RepeatedKernelRetrieval")
