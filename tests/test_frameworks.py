@@ -1,5 +1,6 @@
 """Every framework with a CPU device passes the conformance suite there, and all CUDA compiles."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -23,19 +24,13 @@ ON_CPU = {
 }
 CUDA = {k: v for k, v in variants_on(WITH_BENCHMARKS, "cuda").items() if v.source.suffix == ".cu"}
 TURING = "sm_75"  # the oldest GPU that is supported
-# These compile for seconds at a time, and share source with a variant that has the whole suite.
-# So they have one trial of these problems. `sarbench check` runs their whole suite.
+# These compile for seconds at a time, so `make test` gives them one trial of these problems.
 BRIEF = dict.fromkeys(["jax/eager", "pyopencl/raw", "aspects/woven"], tuple(PROBLEMS))
 BRIEF["torch/compiled"] = "multilook", "detect", "image"
-BRIEF |= {f"aspects/no_{kind}": ("multilook",) for kind in ("granularity", "memory", "transfers")}
-SUITES = [pytest.param(label, BRIEF.get(label), id=label) for label in ON_CPU] + [
-    pytest.param(label, brief, id=f"{label}, longer", marks=pytest.mark.long)
-    for label, brief in {
-        "pyopencl/raw": None,
-        "aspects/woven": None,
-        "torch/compiled": tuple(PROBLEMS),
-    }.items()
-]
+# This compiles anew for each shape, even in the long tests. `sarbench check` runs its whole suite.
+ONE_TRIAL_EACH = {"torch/compiled"}
+# These would compile all of `aspects/woven` again. test_aspects.py compares their results with its.
+ONE_PROBLEM = {f"aspects/no_{aspect}" for aspect in ("granularity", "memory", "transfers")}
 REBUILT_KERNELS_ARE_ERRORS = "error:Kernel '"  # PyOpenCL's RepeatedKernelRetrieval starts so
 
 
@@ -49,9 +44,8 @@ def first_trials(worker, problems):
         yield try_one(worker, problem, problem.simulated(*problem.layout(37, problem.intensity)))
 
 
-@pytest.mark.parametrize(("label", "brief"), SUITES)
-def test_conformance(machine, label, brief):
-    variant, problems = ON_CPU[label], [PROBLEMS[name] for name in brief or PROBLEMS]
+def assert_conforms(machine, label, names, suite):
+    variant = ON_CPU[label]
     # A framework that users must point to is in no package registry, so CI cannot have it.
     skip = pytest.skip if variant.framework.manifest.variables else skip_unless_required
     if obstacle := assess(variant.framework, "cpu", machine).obstacle:
@@ -61,10 +55,23 @@ def test_conformance(machine, label, brief):
             worker.start()
         except Failure as failure:
             skip(failure.reason)
-        suite = first_trials(worker, problems) if brief else examine(worker, problems, count=1)
-        findings = list(suite)
+        findings = list(suite(worker, [PROBLEMS[name] for name in names]))
     assert [f"{f.problem}, {f.trial}: {f.failure}" for f in findings if f.failure] == []
-    assert {finding.problem for finding in findings} == set(brief or PROBLEMS)
+    assert {finding.problem for finding in findings} == set(names)
+
+
+@pytest.mark.parametrize(
+    "label", [pytest.param(label, marks=[pytest.mark.long] * (label in BRIEF)) for label in ON_CPU]
+)
+def test_conformance(machine, label):
+    names = ["multilook"] if label in ONE_PROBLEM else PROBLEMS
+    suite = first_trials if label in ONE_TRIAL_EACH else partial(examine, count=1)
+    assert_conforms(machine, label, names, suite)
+
+
+@pytest.mark.parametrize("label", BRIEF)
+def test_brief_conformance(machine, label):
+    assert_conforms(machine, label, BRIEF[label], first_trials)
 
 
 @pytest.mark.parametrize("label", CUDA)

@@ -19,9 +19,10 @@ def files_under(folder):
 
 def installed_from(source, folder):
     """A new environment that has the package, and the package's folder in it."""
-    succeeded(
-        run(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, source)
-    )
+    if source == "git" and not (STUDY / ".git").exists():
+        pytest.skip("this is not a git checkout")
+    where = f"git+{STUDY.as_uri()}" if source == "git" else STUDY
+    succeeded(run(*PIP, "wheel", "--no-deps", "--no-build-isolation", "--wheel-dir", folder, where))
     venv = folder / "venv"
     succeeded(run(sys.executable, "-m", "venv", "--without-pip", venv))
     succeeded(run(*PIP, "--python", venv, "install", "--no-deps", *folder.glob("*.whl")))
@@ -33,9 +34,7 @@ def installed_from(source, folder):
 
 
 def test_an_install_from_git_has_all_of_the_study(tmp_path):
-    if not (STUDY / ".git").exists():
-        pytest.skip("this is not a git checkout")
-    venv, package = installed_from(f"git+{STUDY.as_uri()}", tmp_path)
+    venv, package = installed_from("git", tmp_path)
     folders = "analysis", "workloads", "baseline_cuda", "implementations", "workflow", "paper"
     listing = run("git", "ls-tree", "-r", "--name-only", "HEAD", "Snakefile", *folders, cwd=STUDY)
     committed = succeeded(listing).splitlines()
@@ -45,8 +44,10 @@ def test_an_install_from_git_has_all_of_the_study(tmp_path):
     assert "0 failed" in succeeded(run(venv / "bin" / "sarbench", *command, cwd=tmp_path))
 
 
-def test_an_installed_package_runs_and_writes_only_where_it_is_run(tmp_path):
-    (venv, _), home, empty = installed_from(STUDY, tmp_path), tmp_path / "home", tmp_path / "empty"
+@pytest.mark.parametrize("source", ["checkout", pytest.param("git", marks=pytest.mark.long)])
+def test_an_installed_package_runs_and_writes_only_where_it_is_run(tmp_path, source):
+    venv, _ = installed_from(source, tmp_path)
+    home, empty = tmp_path / "home", tmp_path / "empty"
     home.mkdir(), empty.mkdir()
     installed = files_under(venv)
     environment = {"PATH": os.environ["PATH"], "HOME": str(home)}
