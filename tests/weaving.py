@@ -1,6 +1,7 @@
 """Programs for the weaver's tests: from text, or drawn at random. Importing it needs loopy."""
 
 import importlib.util
+import os
 import sys
 from functools import cache
 from itertools import count
@@ -31,7 +32,11 @@ Phasors = Annotated[NDArray[np.complex64], "n"]
 TABLES = "a: Table, b: Table, v: Line, out: Results"
 NUMBERS = count()
 
-device = cache(weaver.open_device)
+
+@cache
+def device(language):
+    """On a machine with a GPU, WEAVER_LANGUAGE=cuda moves every test onto it."""
+    return weaver.open_device(os.environ.get("WEAVER_LANGUAGE", language))
 
 
 def module(folder, text):
