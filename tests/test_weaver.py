@@ -72,6 +72,9 @@ def test_dependence_analysis(tmp_path, body, parallel, reductions):
         ("v[i] = later; later = 1", "before it is assigned"),
         ("v[i] = 1 // 0", "by zero"),
         ("v[i] = v[i] or 1", "join truth values"),
+        ("d = math.sqrt(i); v[i] = int(1e9 * d); d = np.float32(d)", "would round this float"),
+        ("d = np.complex64(i); d = i * 1j", "would round this complex"),
+        ("d = i; d = np.float32(d)", "would round this int"),
     ],
 )
 def test_python_outside_the_subset_is_refused_at_its_line(tmp_path, statement, reason):
@@ -79,6 +82,18 @@ def test_python_outside_the_subset_is_refused_at_its_line(tmp_path, statement, r
     line, said = refusal(lambda: weaver.sources([core], [], "c"))
     assert line.strip() == statement
     assert reason in said
+
+
+def test_a_range_that_is_not_pythons_is_refused(tmp_path):
+    core = program(tmp_path, ROWS + "v[i] = 0", more="def range(start, stop):\n    return [0]")
+    line, said = refusal(lambda: weaver.sources([core], [], "c"))
+    assert (line.strip(), "`range` is not Python's" in said) == (ROWS.strip(), True)
+
+
+def test_a_program_with_no_run_can_be_made_parallel(tmp_path):
+    core = program(tmp_path, CELLS + "b[i, j] = a[i, j] + v[i]")
+    (automatic,) = weaver.parallelise([core], device("c"))
+    np.testing.assert_equal(after(automatic, tables(4, 3)), after(core, tables(4, 3)))
 
 
 def test_a_fault_in_a_function_that_a_step_calls_is_placed_there(tmp_path):
@@ -147,7 +162,8 @@ def test_a_bad_call_is_refused_before_anything_runs(tmp_path):
     ],
 )
 def test_transfer_advice_sets_the_copies_and_not_the_result(tmp_path, advice, uploads, downloads):
-    core, counted = program(tmp_path, CELLS + "b[i, j] += a[i, j]"), Mock(wraps=device("c"))
+    core = program(tmp_path, CELLS + "b[i, j] += a[i, j]")
+    counted = Mock(wraps=weaver.open_device("c"))
     counted.configure_mock(language="c", is_gpu=False)
     woven, expected = weaver.weave([core], [advice], counted)[0](), tables(4, 3)
     grids = list(map(woven.array, expected))
@@ -186,7 +202,8 @@ def test_an_edit_deep_in_an_expression_is_not_hidden_by_the_cache(tmp_path):
 
 
 def test_a_grid_too_large_for_constant_memory_is_read_from_where_it_is(tmp_path):
-    core, counted = program(tmp_path, CELLS + "b[i, j] = a[i, j]"), Mock(wraps=device("opencl"))
+    core = program(tmp_path, CELLS + "b[i, j] = a[i, j]")
+    counted = Mock(wraps=weaver.open_device("opencl"))
     counted.configure_mock(language="opencl", is_gpu=False)
     (woven,) = weaver.weave([core], [[Constant(Pointcut(arrays="a"))]], counted)
     for side, is_constant in (120, True), (130, False):

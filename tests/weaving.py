@@ -35,7 +35,7 @@ NUMBERS = count()
 
 @cache
 def device(language):
-    """On a machine with a GPU, WEAVER_LANGUAGE=cuda moves every test onto it."""
+    """On a machine with a GPU, WEAVER_LANGUAGE=cuda moves the tests that use this onto it."""
     return weaver.open_device(os.environ.get("WEAVER_LANGUAGE", language))
 
 

@@ -97,6 +97,8 @@ class Tuner:
 
 def _tuned(program: type[Core], calls: dict[str, Call], device: Device, least: int) -> type[Core]:
     made: Any = subclass(program, calls, device)
+    if not hasattr(program, "run"):
+        return made
     made.tuner = tuner = Tuner(calls, device, least)
     untuned = made.run
 

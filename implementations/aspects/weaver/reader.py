@@ -69,6 +69,8 @@ class Reader(Expressions):
             case ast.If(test, body, orelse):
                 self._branch(test, body, orelse)
             case ast.For(ast.Name(label), ast.Call(ast.Name("range"), [_] | [_, _] as ends), _, []):
+                if self._name("range") is not range:
+                    raise UnsupportedError("`range` is not Python's own here")
                 self._loop(label, ends, node.body)
             case ast.Return(ast.expr() as value) if self.scope.path:
                 self._store(self._result(self.evaluate(value)))
@@ -139,6 +141,12 @@ class Reader(Expressions):
         kinds, bound, key = self.builder.kinds, self.scope.bound, key or label
         kind = common(kinds.get((self.scope.path, key), value.kind), value.kind)
         kinds[self.scope.path, key] = kind
+        is_single = STORAGE[kind] is np.float32
+        if is_single and value.kind in (int, float, complex) and not value.is_constant:
+            raise UnsupportedError(
+                f"`{label}` is {kind.__name__} elsewhere, which would round this "
+                f"{value.kind.__name__}: convert it with np.{kind.__name__}, or use another name"
+            )
         if key not in bound or bound[key].kind is not kind:
             bound[key] = self.builder.variable(label, kind)
         return self._stores(bound[key], value)
