@@ -7,6 +7,7 @@ import pytest
 
 from sarbench.analysis import views
 from sarbench.analysis.choice import PHRASES, recommend
+from sarbench.analysis.csv_files import read_table
 from sarbench.analysis.results import Results
 from sarbench.paths import STUDY
 
@@ -21,17 +22,26 @@ def stored(name):
     return Results(REFERENCE / name)
 
 
-def quoted_ratios(page):
-    """Each cell under a kind of work. A table is of the folder that was last linked to."""
+def rows_of(page):
+    """The rows of its tables, each with the folder that was last linked to."""
     text = (STUDY / page).read_text()
     for table in re.finditer(r"(^\|.*\n)+", text, re.MULTILINE):
         header, _, *rows = (
-            [cell.strip(" `") for cell in line.split("|")] for line in table[0].splitlines()
+            [cell.strip().replace("`", "") for cell in line.split("|")]
+            for line in table[0].splitlines()
         )
-        for row in (dict(zip(header, cells, strict=True)) for cells in rows):
-            for work in PHRASES.keys() & row.keys():
-                folder = re.findall(r"results/reference/(\w+)", text[: table.start()])[-1]
-                yield folder, row["Variant"], work, row[work]
+        *_, folder = None, *re.findall(r"results/reference/(\w+)", text[: table.start()])
+        yield from ((folder, dict(zip(header, cells, strict=True))) for cells in rows)
+
+
+def quoted_ratios(page):
+    for folder, row in rows_of(page):
+        for work in PHRASES.keys() & row.keys():
+            yield folder, row["Variant"], work, row[work]
+
+
+def as_typed(number, typed):
+    return f"{number:,.{len(typed.partition('.')[2])}f}"
 
 
 @cache
@@ -45,8 +55,31 @@ def test_each_quoted_ratio_is_the_records(page):
     quoted = list(quoted_ratios(page))
     assert quoted
     for folder, label, work, typed in quoted:
-        decimals = len(typed.partition(".")[2])
-        assert f"{scores(folder).loc[(label, work), 'ratio']:.{decimals}f}" == typed, (label, work)
+        assert as_typed(scores(folder).loc[(label, work), "ratio"], typed) == typed, (label, work)
+
+
+def test_the_manuals_tuned_figures_follow_from_the_stored_times(monkeypatch):
+    monkeypatch.syspath_prepend(STUDY / "benchmarks")
+    from tuned_targets import judged
+
+    times = read_table(REFERENCE / "h200/tuned/tuned_times.csv")
+    quoted = [row for _, row in rows_of(MANUAL) if "Measure" in row]
+    for row, found in zip(quoted, judged(times, times.iloc[0]).itertuples(), strict=True):
+        assert (row["Measure"], row["Target"]) == (
+            found.measure,
+            f"{found.bound} {found.target:,g}",
+        )
+        assert row["Found"] == as_typed(found.found, row["Found"])
+
+
+def test_the_manuals_losses_are_the_guidelines():
+    quoted = {
+        row["Optimisation"].lower(): row for _, row in rows_of(MANUAL) if "Optimisation" in row
+    }
+    for line in read_table(REFERENCE / "h200/guideline.csv").itertuples():
+        column = f"{line.problem}, {'GPU' if line.device_kind == 'cuda' else 'CPU'}"
+        bold = "**" * (line.verdict in ("pays", "loses"))
+        assert quoted[line.optimisation][column] == f"{bold}{line.loss:.2f}{bold}"
 
 
 def test_the_readmes_reasons_are_the_traces():
@@ -57,7 +90,7 @@ def test_the_readmes_reasons_are_the_traces():
 
 def test_the_manuals_figures_for_the_checks_are_the_records():
     section = (STUDY / MANUAL).read_text().split("## The tests of the method")[1].split("\n## ")[0]
-    share = r"\d+\.\d%"
+    share = r"\d+\.\d+%"
     found = set(re.findall(share, " ".join(stored("h200").validation["found"])))
     assert set() < set(re.findall(share, section)) <= found
 

@@ -23,7 +23,8 @@ def draw_headline(choice: Recommendation, by_framework: Styles) -> Figure:
     figure.set_layout_engine("constrained", w_pad=0.03, wspace=0.02)
     grid = figure.subplots(1, len(choice.advice), squeeze=False)[0]
     low, high = min(ratios.min().min(), 1) / 1.2, max(ratios.max().max(), 1.5)
-    high *= (high / low) ** (0.08 + 0.08 * len(grid))  # room for the numbers
+    high *= (high / low) ** (0.08 + 0.09 * len(grid))  # room for the numbers
+    narrow = 3 if high < 1e4 else 2  # ticks: three would touch if one had five digits
     palette = {label: by_framework[name]["color"] for label, name in frameworks.items()}
     for axes, work in zip(grid, choice.advice.itertuples(), strict=True):
         excess = ratios[work.work] - 1
@@ -39,7 +40,7 @@ def draw_headline(choice: Recommendation, by_framework: Styles) -> Figure:
                 text = wording.times(ratio)
                 style.write_beside(axes, text, max(ratio, 1), y, 2.5, size=7, weight=weight)
         axes.axvline(1, color=style.INK, linewidth=0.7, zorder=0.9)
-        style.log_axis(axes.xaxis, low, high, wording.TIMES, 3 if len(grid) > 2 else 7)
+        style.log_axis(axes.xaxis, low, high, wording.TIMES, narrow if len(grid) > 2 else 7)
         style.name_rows(axes, views.marked(rows, ratios.index), named=axes is grid[0])
         axes.set_title(work.work, size=8)
         axes.set_xlabel(f"1{wording.TIMES} is {wording.seconds(work.baseline_seconds)}", size=6.5)
