@@ -201,6 +201,14 @@ def test_an_edit_deep_in_an_expression_is_not_hidden_by_the_cache(tmp_path):
         assert values[0] == number * 3**9 % 1000
 
 
+def test_a_zero_keeps_its_sign_after_a_call_with_the_other_zero(tmp_path):
+    core = program(tmp_path, "for i in range(len(x)):\n    x[i] *= gain", "x: Reals, gain: float")
+    (woven,) = weaver.weave([core], [], device("c"))
+    for gain, is_negative in (0.0, False), (-0.0, True):
+        (x,) = after(woven, [np.ones(2, np.float32)], gain)
+        assert list(np.signbit(x)) == [is_negative] * 2
+
+
 def test_a_grid_too_large_for_constant_memory_is_read_from_where_it_is(tmp_path):
     core = program(tmp_path, CELLS + "b[i, j] = a[i, j]")
     counted = Mock(wraps=weaver.open_device("opencl"))

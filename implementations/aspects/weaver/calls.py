@@ -124,7 +124,8 @@ class Call:
             longest=next(many, None) if self.device.is_gpu else None,
         )
 
-    def _make_plan(self, forms: tuple[Form, ...], numbers: tuple[Any, ...]) -> Plan:
+    def _make_plan(self, forms: tuple[Form, ...], numbers: tuple[Any, ...], *_zeros: str) -> Plan:
+        """The zeros, written out, are for the cache alone: to it 0.0 and -0.0 are equal."""
         scalars = self.scalars(forms, numbers)
         self._bounds.check(scalars)
         schedule = self.fitted(self.schedule, forms, scalars)
@@ -162,7 +163,9 @@ class Call:
             self.watcher(grids, numbers)
         arrays = [grid.send(order) for grid, order in zip(grids, self._orders, strict=True)]
         launches, partials = self._plan(
-            tuple([(grid.shape, grid.dtype, grid.order) for grid in grids]), tuple(numbers)
+            tuple([(grid.shape, grid.dtype, grid.order) for grid in grids]),
+            tuple(numbers),
+            *[str(number) for number in numbers if number == 0],
         )
         for number in self._written:
             if list(map(id, grids)).count(id(grids[number])) > 1:
