@@ -44,7 +44,7 @@ class Programs:
         own, base = rows[rows["framework"] == self.framework], views.baseline(rows)
         own = own[own["headline"].astype(bool) | (own["label"] == self.label)]
         largest = rows[rows["size"] == rows.groupby("problem")["size"].transform("max")]
-        tuned = views.leading(largest[largest["framework"] == base.partition("/")[0]])
+        tuned = largest[largest["label"].isin([base, f"{base.partition('/')[0]}/tuned"])]
         for label in own["label"].unique():
             cases = largest.loc[largest["label"] == label, [*views.CASE, "ratio"]]
             pairs = cases.merge(tuned, on=views.CASE, suffixes=("_own", ""))

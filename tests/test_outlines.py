@@ -50,7 +50,7 @@ def test_a_wrong_outline_is_named(tmp_path, open_toy):
 def test_speeds_are_geometric_means_over_the_plain_and_the_tuned_baseline(tmp_path):
     tuned = BASELINE.replace("plain", "tuned")
     edge = {"parent": "toy/woven", "headline": False, "controlled": True, "adds": "no aspect"}
-    variants = {tuned: {}, "toy/woven": {}, "toy/found": edge, "toy/bare": edge}
+    variants = {tuned: {"headline": False}, "toy/woven": {}, "toy/found": edge, "toy/bare": edge}
     ratios = {tuned: (0.5, 0.5), "toy/woven": (1, 4), "toy/found": (5, 5), "toy/bare": (3, 12)}
 
     def time(label, problem, _job, _round):
