@@ -10,6 +10,9 @@ from sarbench.analysis.choice import Recommendation
 from sarbench.analysis.figures import style
 from sarbench.analysis.figures.style import Styles
 
+OWN_SCALE = 30
+"""The panels share a scale, but for one whose bars are this many times the usual length."""
+
 
 @mpl.rc_context(style.THEME)
 def draw_headline(choice: Recommendation, by_framework: Styles) -> Figure:
@@ -22,9 +25,9 @@ def draw_headline(choice: Recommendation, by_framework: Styles) -> Figure:
     figure = style.canvas(1.3 + 0.21 * len(ratios), title, rows)
     figure.set_layout_engine("constrained", w_pad=0.03, wspace=0.02)
     grid = figure.subplots(1, len(choice.advice), squeeze=False)[0]
-    low, high = min(ratios.min().min(), 1) / 1.2, max(ratios.max().max(), 1.5)
-    high *= (high / low) ** (0.08 + 0.09 * len(grid))  # room for the numbers
-    narrow = 3 if high < 1e4 else 2  # ticks: three would touch if one had five digits
+    low, peaks = min(ratios.min().min(), 1) / 1.2, ratios.max().fillna(1).clip(lower=1.5)
+    highs = peaks.clip(lower=peaks[peaks <= OWN_SCALE * peaks.median()].max())
+    highs *= (highs / low) ** (0.08 + 0.09 * len(grid))  # room for the numbers
     palette = {label: by_framework[name]["color"] for label, name in frameworks.items()}
     for axes, work in zip(grid, choice.advice.itertuples(), strict=True):
         excess = ratios[work.work] - 1
@@ -40,6 +43,8 @@ def draw_headline(choice: Recommendation, by_framework: Styles) -> Figure:
                 text = wording.times(ratio)
                 style.write_beside(axes, text, max(ratio, 1), y, 2.5, size=7, weight=weight)
         axes.axvline(1, color=style.INK, linewidth=0.7, zorder=0.9)
+        high = highs[work.work]
+        narrow = 3 if high < 1e4 else 2  # ticks: three would touch if one had five digits
         style.log_axis(axes.xaxis, low, high, wording.TIMES, narrow if len(grid) > 2 else 7)
         style.name_rows(axes, views.marked(rows, ratios.index), named=axes is grid[0])
         axes.set_title(work.work, size=8)
