@@ -34,6 +34,10 @@ def rows_of(page):
         yield from ((folder, dict(zip(header, cells, strict=True))) for cells in rows)
 
 
+def section(title):
+    return (STUDY / MANUAL).read_text().split(f"## {title}\n")[1].split("\n## ")[0]
+
+
 def quoted_ratios(page):
     for folder, row in rows_of(page):
         for work in PHRASES.keys() & row.keys():
@@ -89,10 +93,16 @@ def test_the_readmes_reasons_are_the_traces():
 
 
 def test_the_manuals_figures_for_the_checks_are_the_records():
-    section = (STUDY / MANUAL).read_text().split("## The tests of the method")[1].split("\n## ")[0]
     share = r"\d+\.\d+%"
     found = set(re.findall(share, " ".join(stored("h200").validation["found"])))
-    assert set() < set(re.findall(share, section)) <= found
+    assert set() < set(re.findall(share, section("The tests of the method"))) <= found
+
+
+def test_the_manuals_figures_for_the_cpu_are_its_reports():
+    page = (REFERENCE / "cpu/report.html").read_text()
+    findings = " ".join(re.findall(r'<p class="finding">(.*?)</p>', page, re.DOTALL))
+    found = set(re.findall(r"\d+%", " ".join([findings, *stored("cpu").validation["found"]])))
+    assert set() < set(re.findall(r"\d+%", section("On the CPU"))) <= found
 
 
 def test_each_link_in_the_docs_leads_to_a_file():
