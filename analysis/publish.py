@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from sarbench.analysis.csv_files import read_table, write_table
-from sarbench.analysis.optimisations import Ladder
 from sarbench.analysis.results import Results
 from sarbench.analysis.summary import summary
 
@@ -22,8 +21,8 @@ def write_tables(results: Results) -> None:
     write_table(causes, results.folder / "attribution.csv")
     for name in TABLES:
         write_table(getattr(results, name), results.folder / f"{name}.csv", DERIVED_DIGITS)
-    if ladder := Ladder.within(results.folder):
-        ladder.write_tables(results.folder)
+    if results.ladder:
+        results.ladder.write_tables(results.folder)
 
 
 def publish(folder: Path) -> None:

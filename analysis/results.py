@@ -11,6 +11,7 @@ from sarbench.analysis.attribution import Tables, attribute
 from sarbench.analysis.measurements import measurements
 from sarbench.analysis.model import break_even_table, ceilings_table, model_table
 from sarbench.analysis.model.telescoping import telescoping_table
+from sarbench.analysis.optimisations import Ladder
 from sarbench.analysis.ranks import ranks_table
 from sarbench.analysis.validation import validation_table
 from sarbench.discovery import discover
@@ -110,6 +111,10 @@ class Results:
     @cached_property
     def telescoping(self) -> pd.DataFrame:
         return telescoping_table(self)
+
+    @cached_property
+    def ladder(self) -> Ladder | None:
+        return Ladder.within(self.folder)
 
     @cached_property
     def validation(self) -> pd.DataFrame:

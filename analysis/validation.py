@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from sarbench.analysis import views, wording
+from sarbench.analysis.optimisations import Ladder
 from sarbench.analysis.rounds import ROW
 from sarbench.records import INDEX_NAME
 
@@ -132,16 +133,27 @@ def _edges(results: "Results") -> Iterator[Line]:
         yield _share(device, "edges", subject, own["agrees"].astype(bool))
 
 
-def _tuned(results: "Results") -> Iterator[Line]:
+def _speeds_over(rows: pd.DataFrame, label: str) -> pd.DataFrame:
     """Each time is taken over the baseline's in its own job, so that shards compare."""
+    own = rows.loc[rows["label"] == label, [*views.CASE, "ratio", "seconds"]]
+    pairs = rows.merge(own, on=views.CASE, suffixes=("", "_own"))
+    return pairs.assign(speed=pairs["ratio_own"] / pairs["ratio"])
+
+
+def _rungs_over(ladder: Ladder, device: str, label: str) -> pd.DataFrame:
+    rows = views.labelled(views.on(ladder.table, device))
+    rows = rows[rows["yardstick"] == label]
+    return rows.assign(speed=rows["share"], seconds_own=rows["share"] * rows["seconds"])
+
+
+def _tuned(results: "Results") -> Iterator[Line]:
     for device, table in results.measurements.groupby("device", sort=False):
-        rows = views.timed(table, "resident")
         for label, problems in UNBEATEN.items():
-            own = rows[(rows["label"] == label) & (rows["seconds"] >= TUNED_CALL)]
-            own = own[own["problem"].isin(problems)] if problems else own
-            others = rows[rows["framework"] != label.partition("/")[0]]
-            pairs = others.merge(own[[*views.CASE, "ratio"]], on=views.CASE, suffixes=("", "_own"))
-            pairs = pairs.assign(speed=pairs["ratio_own"] / pairs["ratio"]).dropna(subset="speed")
+            rungs = [_rungs_over(results.ladder, device, label)] if results.ladder else []
+            pairs = pd.concat([_speeds_over(views.timed(table, "resident"), label), *rungs])
+            pairs = pairs[pairs["framework"] != label.partition("/")[0]]
+            pairs = pairs[pairs["seconds_own"] >= TUNED_CALL].dropna(subset="speed")
+            pairs = pairs[pairs["problem"].isin(problems)] if problems else pairs
             if pairs.empty:
                 continue
             nearest = pairs.sort_values("speed", ascending=False).drop_duplicates(views.CASE)

@@ -10,6 +10,7 @@ from support import tiny_config
 from sarbench.analysis.csv_files import read_table
 from sarbench.analysis.guideline import sentences
 from sarbench.analysis.optimisations import Ladder
+from sarbench.analysis.results import Results
 from sarbench.availability import Availability
 from sarbench.commands.merge import merge
 from sarbench.config import load_config
@@ -151,6 +152,17 @@ def test_merge_adds_the_study_to_a_result_folder_and_its_report_and_paper(plans,
     paper = "".join("".join(p.extract_text().split()) for p in PdfReader(both / "paper.pdf").pages)
     assert "Ona<b>#GPU" in paper
     assert "native4.00/4.00" in paper
+
+
+@pytest.mark.parametrize(
+    ("best", "tuned", "verdicts"),
+    [(4.4, 4.5, [("102%", True)]), (4.2, 4.5, [("107%", False)]), (1e-6, 9e-6, [])],
+)
+def test_the_ladder_is_a_rival_of_the_tuned_code(plans, best, tuned, verdicts):
+    recorded(plans, SECONDS | {"best": best, "tuned": tuned})
+    made = made_up({"toy/v": {}}, lambda *_: 1e-3, kind="cuda", device=GPU)
+    checks = Results(stored(plans[0].out.parent, made)).validation.query("check == 'tuned'")
+    assert [(row.found.split()[0], row.passed) for row in checks.itertuples()] == verdicts
 
 
 def test_a_missing_tuner_is_named_with_its_remedy(outer):
