@@ -3,8 +3,9 @@
 // Sine and cosine are the hardware's, which leaves eight other instructions to a term: fewer than
 // can be issued while those two run. With few scatterers a thread owns several samples, and has all
 // their wavenumbers in flight together. With many, they pass through shared memory, and a thread takes
-// four at a time, as the best kernel of the OpenCL optimisation study does. If the samples are then
-// too few to fill the GPU, the warps of a block share the same ones, and divide the scatterers.
+// four at a time into separate sums, as the best kernel of the OpenCL optimisation study does. If the
+// samples are too few to fill the GPU, the warps of a block share the same ones, and divide the
+// scatterers.
 //
 // Error bound. The hardware takes off whole turns exactly, so a term's error is the float32 rounding
 // of its phase: at most 4e-7 of sum |wavenumber position|, or 1.6e-4 rad at 64 turns, and typically a
@@ -51,18 +52,22 @@ __global__ void __launch_bounds__(THREADS)
     if (first + i * THREADS < samples) history[first + i * THREADS] = sums[i];
 }
 
-// SHARES threads of a block, in different warps, take the same sample.
-template <int SHARES, int THREADS>
+// A thread takes EACH samples, and SHARES threads of a block, in different warps, take the same ones.
+// STEP scatterers are unrolled.
+template <int SHARES, int EACH, int THREADS, int TILE, int STEP>
 __global__ void __launch_bounds__(THREADS)
     echo_tiles(const float* __restrict__ wavenumber, const float* __restrict__ position,
                const float2* __restrict__ amplitude, float2* __restrict__ history, size_t samples,
                int scatterers) {
-  constexpr int TILE = 256, SAMPLES = THREADS / SHARES, STEP = 16;  // STEP scatterers are unrolled
-  __shared__ float4 tile[5][TILE / 4];                              // x, y, z and the amplitude's parts
+  constexpr int ABREAST = THREADS / SHARES, SUMS = 4 / EACH;  // four sums in all, to hide their latency
+  __shared__ float4 tile[5][TILE / 4];                        // x, y, z and the amplitude's parts
   __shared__ float2 parts[THREADS];
-  const size_t sample = size_t(blockIdx.x) * SAMPLES + threadIdx.x % SAMPLES;
-  const float3 k = wavenumber_of(wavenumber, sample, samples);
-  float2 sums[2] = {};
+  const size_t sample = size_t(blockIdx.x) * ABREAST * EACH + threadIdx.x % ABREAST;
+  const int share = SHARES > 1 ? threadIdx.x / ABREAST : 0;
+  float3 k[EACH];
+#pragma unroll
+  for (int i = 0; i < EACH; ++i) k[i] = wavenumber_of(wavenumber, sample + i * ABREAST, samples);
+  float2 sums[EACH][SUMS] = {};
   for (int start = 0; start < scatterers; start += TILE) {
     __syncthreads();
 #pragma unroll
@@ -75,25 +80,37 @@ __global__ void __launch_bounds__(THREADS)
     }
     __syncthreads();
     const int count = min(TILE, scatterers - start);
-    for (int first = threadIdx.x / SAMPLES * STEP; first < count; first += SHARES * STEP) {
+#pragma unroll 1
+    for (int first = share * STEP; first < count; first += SHARES * STEP) {
 #pragma unroll
-      for (int i = 0; i < STEP / 4; ++i) {
-        const int four = first / 4 + i;
+      for (int step = 0; step < STEP / 4; ++step) {
+        const int four = first / 4 + step;
         const float4 x = tile[0][four], y = tile[1][four], z = tile[2][four];
         const float4 re = tile[3][four], im = tile[4][four];
-        add_echo(k, x.x, y.x, z.x, {re.x, im.x}, sums[0]);
-        add_echo(k, x.y, y.y, z.y, {re.y, im.y}, sums[1]);
-        add_echo(k, x.z, y.z, z.z, {re.z, im.z}, sums[0]);
-        add_echo(k, x.w, y.w, z.w, {re.w, im.w}, sums[1]);
+#pragma unroll
+        for (int i = 0; i < EACH; ++i) {
+          add_echo(k[i], x.x, y.x, z.x, {re.x, im.x}, sums[i][0]);
+          add_echo(k[i], x.y, y.y, z.y, {re.y, im.y}, sums[i][1 % SUMS]);
+          add_echo(k[i], x.z, y.z, z.z, {re.z, im.z}, sums[i][2 % SUMS]);
+          add_echo(k[i], x.w, y.w, z.w, {re.w, im.w}, sums[i][3 % SUMS]);
+        }
       }
     }
   }
-  parts[threadIdx.x] = {sums[0].x + sums[1].x, sums[0].y + sums[1].y};
-  __syncthreads();
-  if (threadIdx.x >= SAMPLES || sample >= samples) return;
-  float2 sum = {};
-  for (int i = threadIdx.x; i < THREADS; i += SAMPLES) sum = {sum.x + parts[i].x, sum.y + parts[i].y};
-  history[sample] = sum;
+#pragma unroll
+  for (int i = 0; i < EACH; ++i) {
+    float2 sum = sums[i][0];
+#pragma unroll
+    for (int j = 1; j < SUMS; ++j) sum = {sum.x + sums[i][j].x, sum.y + sums[i][j].y};
+    if constexpr (SHARES > 1) {
+      __syncthreads();
+      parts[threadIdx.x] = sum;
+      __syncthreads();
+      for (int j = threadIdx.x + ABREAST; j < THREADS; j += ABREAST)
+        sum = {sum.x + parts[j].x, sum.y + parts[j].y};
+    }
+    if (share == 0 && sample + i * ABREAST < samples) history[sample + i * ABREAST] = sum;
+  }
 }
 
 // A block of `threads` takes `share` samples.
@@ -108,6 +125,12 @@ Function launched_echo(Kernel kernel, int threads, int share, int64_t samples, i
   };
 }
 
+template <int SHARES, int EACH, int THREADS, int TILE, int STEP>
+Function tiled_echo(int64_t samples, int scatterers) {
+  return launched_echo(echo_tiles<SHARES, EACH, THREADS, TILE, STEP>, THREADS, THREADS / SHARES * EACH,
+                       samples, scatterers);
+}
+
 }  // namespace tuned
 
 extern "C" Function prepare_echo(const Shapes& shapes, const Parameters&) {
@@ -115,8 +138,10 @@ extern "C" Function prepare_echo(const Shapes& shapes, const Parameters&) {
   const int64_t samples = shapes[0][0], scatterers = shapes[1][0];
   const int64_t load = samples / multiprocessors();  // of each
   if (scatterers >= 64) {
-    if (load < 1024) return launched_echo(echo_tiles<4, 128>, 128, 32, samples, scatterers);
-    return launched_echo(echo_tiles<1, 128>, 128, 128, samples, scatterers);
+    // The fastest settings on an H200.
+    if (load < 1024) return tiled_echo<4, 2, 128, 512, 8>(samples, scatterers);
+    if (load < 4096) return tiled_echo<4, 2, 128, 512, 8>(samples, scatterers);
+    return tiled_echo<1, 4, 128, 512, 16>(samples, scatterers);
   }
   if (load < 4096) return launched_echo(echo_samples<1, 128>, 128, 128, samples, scatterers);
   return launched_echo(echo_samples<4, 256>, 256, 4 * 256, samples, scatterers);

@@ -6,7 +6,7 @@ full: &full
   limits: {sample_seconds: 0.05, call_seconds: 30, timeout_seconds: 900, retained_share: 0.5}
   yardstick: tuned
   space:
-    tile: [0, 64, 256]
+    tile: [0, 64, 256, 1024]
     across: [1, 4, 16]
     along: [1, 4, 16]
     native: [0, 1]
