@@ -3,6 +3,7 @@
 # make EXTRAS=jax,numba                 the same, with more frameworks (extras of pyproject.toml)
 # make test                             lint, types and tests
 # make test-long                        the tests marked `long`: more whole studies and suites
+# make reference                        redraw results/reference from its records
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -12,7 +13,7 @@ GPU_EXTRAS := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cupy,nvcc)
 ALL_EXTRAS := dev,rasters,histories,pyopencl$(GPU_EXTRAS)$(addprefix $(shell echo ,),$(EXTRAS))
 INSTALLED := .venv/installed-$(ALL_EXTRAS)
 
-.PHONY: study test test-long setup
+.PHONY: study test test-long reference setup
 
 study: setup
 	$(BIN)/snakemake --cores all $(if $(CONFIG),--config $(CONFIG))
@@ -25,6 +26,11 @@ test: setup
 
 test-long: setup
 	$(PYTEST) -m long
+
+# Compressing the two longest tables keeps the folder within 8 MB.
+reference: setup
+	for folder in results/reference/*/; do $(BIN)/sarbench report $$folder || exit; done
+	gzip --force --no-name --best results/reference/*/attribution.csv results/reference/*/tracing.csv
 
 setup: $(INSTALLED)
 

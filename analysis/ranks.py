@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from sarbench.analysis import views
@@ -104,8 +105,13 @@ def _contrast(rows: pd.DataFrame, effort: pd.DataFrame) -> list[str]:
     sizes, sentences = views.labelled(effort).set_index("label"), []
     compared = largest(rows).dropna(subset="parent_speed")
     for (label, parent), own in compared.groupby(["label", "parent"]):
-        low, high = percent(own["parent_speed"].min()), percent(own["parent_speed"].max())
-        sentence = f"On the largest cases {label} has {low} to {high} of the speed of {parent}"
+        speeds = own["parent_speed"].astype(float)
+        # Rounded outwards, so that 89.6% does not read as 90%.
+        low, high = np.floor(100 * speeds.min()), np.ceil(100 * speeds.max())
+        sentence = (
+            f"On the largest cases {label} has {percent(np.exp(np.log(speeds).mean()))} of the "
+            f"speed of {parent} ({low:.0f}% to {high:.0f}% by case)"
+        )
         if {label, parent} <= set(sizes.index):
             share = sizes.loc[label, "tokens"] / sizes.loc[parent, "tokens"]
             sentence += f", with {percent(share)} of its tokens"

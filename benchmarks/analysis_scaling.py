@@ -1,6 +1,6 @@
 """Time of the analysis as a study's records grow.
 
-    python benchmarks/analysis_scaling.py results/reference/h100 [--times 1 10] [--repeats 3]
+    python benchmarks/analysis_scaling.py results/reference/h200 [--times 1 10] [--repeats 3]
 
 The study is entered that many times under new run names, as if so many shards had been merged.
 Each is analysed in a new process, from the records to the tables, the report and the paper. The

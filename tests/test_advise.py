@@ -103,6 +103,11 @@ def test_the_reference_answers_in_any_folder(tmp_path):
     assert order(output)[0] == "cuda"
 
 
+def test_the_references_compressed_tables_give_the_reasons(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert CAUSES["extra_kernels"] in advise("coherence --size 6144x6144 --calls 100000")
+
+
 @pytest.mark.parametrize(
     ("line", "complaint"),
     [

@@ -217,6 +217,19 @@ def test_what_the_trace_does_not_show_is_unexplained():
     assert split == {"host": 30, "unexplained": 10}
 
 
+@pytest.mark.parametrize(("least", "kept"), [(1 / 4, True), (1 / 5, False)])
+def test_one_impossible_peak_of_memory_discredits_all_of_a_variants(least, kept):
+    run, records = made_up({}, lambda *_: 1e-3, problems=("echo", "detect"))
+    traces = [
+        trace(one_kernel(), BASELINE, case=key, peak_bytes=int(share * case.footprint))
+        for share, (key, case) in zip((least, 3), run.cases["cpu"].items(), strict=True)
+    ]
+    jobs = [job.model_copy(update={"traces": "all"}) for job in run.jobs]
+    study = Study(runs=[run.model_copy(update={"jobs": jobs})])
+    found = attribute(study, {"all": Traces(traces=traces)}, tables((run, records)).measurements)
+    assert found.tracing["peak_bytes"].notna().tolist() == [kept, kept]
+
+
 def attributed_loops(calls, untraced):
     """Each problem's traced call and untraced seconds, in the baseline's own job."""
     run, records = made_up({}, lambda _, problem, *__: untraced[problem], problems=list(calls))

@@ -71,7 +71,7 @@ def test_the_report_says_that_ranks_used_the_cpu(results):
     page = (results.folder / "report.html").read_text()
     assert "Ranks used the CPU: " in page
     assert "Speed-up over one GPU" not in page
-    assert "Predictions for mixes that were not measured" in page
+    assert "Predictions for mixes of devices" in page
 
 
 def test_the_command_labels_its_predictions_and_takes_a_link(results):

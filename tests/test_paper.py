@@ -25,7 +25,7 @@ AWKWARD = "<b>x", "#x", "$x$", "*x*", "_x", "NA", "=1+1", "[x", "x\\", '"x'
 
 @pytest.fixture(scope="module")
 def stored():
-    return Results(STUDY / "results/reference/h100")
+    return Results(STUDY / "results/reference/h200")
 
 
 @pytest.fixture

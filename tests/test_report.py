@@ -106,7 +106,7 @@ def launches(count, seconds):
 
 @pytest.fixture(scope="module")
 def reference(redrawn):
-    return redrawn("h100")
+    return redrawn("h200")
 
 
 @pytest.fixture(scope="module")

@@ -106,6 +106,13 @@ def test_no_speed_up_is_claimed_unless_each_rank_had_a_gpu(places, placement, wo
     assert "no multi-GPU speed-up is claimed" in text
 
 
+def test_the_range_of_speeds_covers_every_case():
+    table, _ = found(["GPU 0", "GPU 0"])
+    table = table.assign(parent_speed=[0.896, 1.081])
+    sentence = ranks.findings(table, table[:0])[-1]
+    assert sentence.endswith("has 98% of the speed of base/plain (89% to 109% by case).")
+
+
 def test_ranks_with_a_gpu_each_have_a_speed_up():
     table, text = found(["GPU 0", "GPU 1"])
     assert table["speed_up"].dropna().tolist() == [2]

@@ -12,7 +12,7 @@ from sarbench.analysis.attribution import distortion
 from sarbench.analysis.attribution.call import PASSES, Call
 from sarbench.analysis.attribution.causes import CAUSES, Spent, causes, spent
 from sarbench.analysis.measurements import KEY
-from sarbench.records import Run, Study
+from sarbench.records import Run, Study, StudyCase
 from sarbench.traces import Trace, Traces
 
 Row = dict[str, Any]
@@ -29,6 +29,7 @@ TRACING = {
 }
 EVENT = ["kind", "name", "start", "end", "stream", "bytes"]
 VARIANT = ["run_id", "device", "framework", "variant"]
+LEAST_SHARE = 1 / 4  # of a case's footprint, which counts a float32 image as 8 bytes in and 8 out
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,20 @@ def _distortions(timed: list[tuple[Row, Trace, Call | None]]) -> dict[str, disto
     return found
 
 
+def _with_credible_memory(traces: list[Trace], cases: Mapping[str, StudyCase]) -> list[Trace]:
+    """A variant that once took less than a case's arrays need had memory in hand, unseen."""
+    hoarders = {
+        trace.variant
+        for trace in traces
+        if trace.peak_bytes and trace.peak_bytes < LEAST_SHARE * cases[trace.case].footprint
+    }
+    return [t.model_copy(update={"peak_bytes": None}) if t.variant in hoarders else t for t in traces]
+
+
 def _of_run(run: Run, stored: Mapping[str, Traces], rows: Mapping[Any, Row]) -> Iterator[Traced]:
     for job in run.runnable:
-        timed = []
-        for trace in stored[job.traces].traces if job.traces else ():
+        timed, traces = [], stored[job.traces].traces if job.traces else []
+        for trace in _with_credible_memory(traces, run.cases[job.device]):
             case = run.cases[job.device][trace.case]
             if row := rows.get((run.run_id, trace.variant, case.problem, case.case_id, trace.mode)):
                 timed.append((row, trace, Call.of(trace.timeline) if trace.timeline else None))

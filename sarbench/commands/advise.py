@@ -59,13 +59,15 @@ def _cost(problem: Problem, size: int, intensity: int) -> Cost:
 
 def _table(folder: Path, name: str) -> pd.DataFrame:
     path = folder / f"{name}.csv"
+    if not path.is_file() and (packed := path.with_suffix(".csv.gz")).is_file():
+        path = packed  # as the reference run stores its longest tables
     if not path.is_file():
         if name == "measurements":
             raise UserError(f"{folder} is not a result folder: it has no {path.name}")
         return pd.DataFrame()
     try:
         table = read_table(path)
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, EOFError, ValueError, KeyError) as error:
         raise UserError(f"{path} is damaged: {error!r}") from error
     if missing := [column for column in NEEDED[name] if column not in table]:
         raise UserError(f"{path} is damaged: it has no column {listed(missing)}")
