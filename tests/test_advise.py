@@ -10,6 +10,7 @@ from support import run, sarbench, succeeded
 from typer.testing import CliRunner
 
 from sarbench.analysis.csv_files import write_table
+from sarbench.analysis.wording import CAUSES
 from sarbench.cli import app
 from sarbench.errors import UserError
 

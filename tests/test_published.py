@@ -98,11 +98,24 @@ def test_the_manuals_figures_for_the_checks_are_the_records():
     assert set() < set(re.findall(share, section("The tests of the method"))) <= found
 
 
-def test_the_manuals_figures_for_the_cpu_are_its_reports():
-    page = (REFERENCE / "cpu/report.html").read_text()
+@pytest.mark.parametrize(
+    ("name", "title", "aims"),
+    [("cpu", "On the CPU", set()), ("h200", "Woven programs and global arrays", {"70%", "90%"})],
+)
+def test_the_manuals_findings_are_the_reports(name, title, aims):
+    figure = r"\d+%|\d\.\d\d\N{MULTIPLICATION SIGN}"
+    page = (REFERENCE / name / "report.html").read_text()
     findings = " ".join(re.findall(r'<p class="finding">(.*?)</p>', page, re.DOTALL))
-    found = set(re.findall(r"\d+%", " ".join([findings, *stored("cpu").validation["found"]])))
-    assert set() < set(re.findall(r"\d+%", section("On the CPU"))) <= found
+    found = set(re.findall(figure, " ".join([findings, *stored(name).validation["found"]])))
+    assert set() < set(re.findall(figure, section(title))) - aims <= found
+
+
+@pytest.mark.parametrize("name", ["cpu", "h200"])
+def test_the_compressed_tables_are_the_records(name):
+    for table in "attribution", "tracing":
+        written = read_table(REFERENCE / name / f"{table}.csv.gz")
+        total = getattr(stored(name), table)["seconds"].sum()
+        assert written["seconds"].sum() == pytest.approx(total, rel=1e-3)
 
 
 def test_each_link_in_the_docs_leads_to_a_file():

@@ -209,7 +209,7 @@ def test_slow_cases_are_not_launched_and_leaks_do_not_carry_over(tmp_path):
         import time
         def calibrate(slc, gain):
             assert slc.size < 1e6, "launched"
-            return time.sleep(slc.size * 2e-5) or honest_calibrate(slc, gain)
+            return time.sleep(slc.size * 1e-4) or honest_calibrate(slc, gain)
     """
     toy(tmp_path / "mine", "leaky", leaky)
     toy(tmp_path / "mine", "slow", slow)

@@ -79,7 +79,9 @@ def _with_credible_memory(traces: list[Trace], cases: Mapping[str, StudyCase]) -
         for trace in traces
         if trace.peak_bytes and trace.peak_bytes < LEAST_SHARE * cases[trace.case].footprint
     }
-    return [t.model_copy(update={"peak_bytes": None}) if t.variant in hoarders else t for t in traces]
+    return [
+        t.model_copy(update={"peak_bytes": None}) if t.variant in hoarders else t for t in traces
+    ]
 
 
 def _of_run(run: Run, stored: Mapping[str, Traces], rows: Mapping[Any, Row]) -> Iterator[Traced]:

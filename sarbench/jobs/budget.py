@@ -5,8 +5,14 @@ from collections import defaultdict
 from sarbench.cases import Case
 from sarbench.supervisor import Failure
 
-# One small case says little: its time may be all launch cost.
-LEAST_EVIDENCE = 2
+
+def _shows_growth(timed: list[tuple[Case, float]]) -> bool:
+    """Until more work has taken longer, the time may all be launch cost."""
+    ordered = sorted(timed, key=lambda each: (each[0].flops, each[1]))
+    if not ordered:
+        return False
+    (least, sooner), (most, later) = ordered[0], ordered[-1]
+    return least.flops < most.flops and sooner < later
 
 
 class Budget:
@@ -27,7 +33,7 @@ class Budget:
             if hung.flops <= case.flops:
                 raise Failure("over_budget", f"{hung.case_id}, which is no larger, timed out")
         smaller = [(c, t) for c, t in self._seconds[variant, case.problem] if c.flops < case.flops]
-        if variant == self._exempt or len({c.key for c, _ in smaller}) < LEAST_EVIDENCE:
+        if variant == self._exempt or not _shows_growth(smaller):
             return
         predicted = case.flops * min(seconds / c.flops for c, seconds in smaller)
         if predicted > self._limit:
