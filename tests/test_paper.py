@@ -1,6 +1,7 @@
 """The paper of a stored GPU study, and of smaller, larger and stranger studies cut from it."""
 
 import re
+from functools import cache
 from types import SimpleNamespace
 
 import pandas as pd
@@ -21,16 +22,18 @@ TABLES = (
     *("ceilings", "model", "break_even", "validation", "ranks", "telescoping"),
 )
 AWKWARD = "<b>x", "#x", "$x$", "*x*", "_x", "NA", "=1+1", "[x", "x\\", '"x'
+ON_A_CPU = pytest.mark.parametrize("results", ["cpu"], indirect=True)
 
 
-@pytest.fixture(scope="module")
-def stored():
-    return Results(STUDY / "results/reference/h200")
+@cache
+def reference(name):
+    return Results(STUDY / "results/reference" / name)
 
 
 @pytest.fixture
-def results(stored, tmp_path):
-    """The stored study's tables, for a test to edit."""
+def results(request, tmp_path):
+    """A stored study's tables, for a test to edit."""
+    stored = reference(getattr(request, "param", "h200"))
     tables = {name: getattr(stored, name) for name in TABLES}
     tables["measurements"] = stored.measurements.assign(stale=False)
     return SimpleNamespace(
@@ -134,6 +137,7 @@ def test_the_conclusions_follow_the_times(results, factor, verdict, verb):
     assert f"{verb} the claim of a higher cost through interpreted bindings" in paper
 
 
+@ON_A_CPU
 def test_one_untraced_framework_on_a_cpu_gives_an_honest_paper_and_always_the_same(results):
     keep(results, "openmp", "numpy")
     for name in *TRACED, "validation":
@@ -142,7 +146,7 @@ def test_one_untraced_framework_on_a_cpu_gives_an_honest_paper_and_always_the_sa
     assert len(paper.pdf.pages) < 7
     for phrase in "No GPU was measured", "holds no traces", "neither confirms nor refutes":
         assert phrase in paper
-    for phrase in "H100", "Where the time goes", "CUPTI":
+    for phrase in "H200", "Where the time goes", "CUPTI":
         assert phrase not in paper
     assert set(paper.pooled().verdict[[3, 5]]) == {"undecided"}
 
@@ -152,6 +156,7 @@ def test_one_untraced_framework_on_a_cpu_gives_an_honest_paper_and_always_the_sa
     assert paper.path.read_bytes() == first
 
 
+@ON_A_CPU
 def test_the_baseline_alone_compares_nothing_and_a_failed_check_is_said(results):
     keep(results, "openmp")
     check = {"check": "twin", "subject": "#x", "expected": "under 2%", "found": "7%"}

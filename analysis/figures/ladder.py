@@ -60,7 +60,7 @@ def draw_ladder(table: pd.DataFrame) -> Figure:
         style.log_axis(axes.xaxis, low, high, wording.TIMES, 3)
         style.name_rows(axes, list(map(wording.spaced, order)), named=axes is grid[0])
         size, terms = own[["size", "intensity"]].iloc[0]
-        axes.set_title(f"{problem}\n{size:,} sums of {wording.plural(terms, 'term')}", size=7)
+        axes.set_title(f"{problem}\n{size:,} sums\nof {wording.plural(terms, 'term')}", size=7)
         unit = (own["seconds"] * own["share"]).median()
         axes.set_xlabel(
             f"1{wording.TIMES} is {wording.seconds(unit)}" if unit > 0 else "", size=6.5

@@ -6,7 +6,8 @@
   All the measured code is model-written. An expert in one framework might write faster or shorter
   code, and a model's fluency may differ between frameworks. We measure these programs, and not the
   best that each framework allows. Tokens count length: they say nothing of how hard code is to write
-  or to debug, and they favour terse languages.
+  or to debug, and they favour terse languages. Where we supply the framework too, as we do the aspect
+  weaver and the global arrays, it was written with these problems in view.
 ]
 
 #topic[The baseline][
