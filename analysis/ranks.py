@@ -105,11 +105,11 @@ def _contrast(rows: pd.DataFrame, effort: pd.DataFrame) -> list[str]:
     sizes, sentences = views.labelled(effort).set_index("label"), []
     compared = largest(rows).dropna(subset="parent_speed")
     for (label, parent), own in compared.groupby(["label", "parent"]):
-        speeds = own["parent_speed"].astype(float)
+        speeds, mean = own["parent_speed"], views.geometric_means(own, ["label"], "parent_speed")
         # Rounded outwards, so that 89.6% does not read as 90%.
         low, high = np.floor(100 * speeds.min()), np.ceil(100 * speeds.max())
         sentence = (
-            f"On the largest cases {label} has {percent(np.exp(np.log(speeds).mean()))} of the "
+            f"On the largest cases {label} has {percent(mean[label])} of the "
             f"speed of {parent} ({low:.0f}% to {high:.0f}% by case)"
         )
         if {label, parent} <= set(sizes.index):

@@ -13,9 +13,9 @@ from sarbench.analysis.model import break_even_table, ceilings_table, model_tabl
 from sarbench.analysis.model.telescoping import telescoping_table
 from sarbench.analysis.optimisations import Ladder
 from sarbench.analysis.ranks import ranks_table
-from sarbench.analysis.validation import validation_table
+from sarbench.analysis.validation import FOLDER, validation_table
 from sarbench.discovery import discover
-from sarbench.records import Record, Study
+from sarbench.records import INDEX_NAME, Record, Study
 from sarbench.traces import Traces
 
 
@@ -111,6 +111,11 @@ class Results:
     @cached_property
     def telescoping(self) -> pd.DataFrame:
         return telescoping_table(self)
+
+    def method_study(self, name: str) -> "Results | None":
+        """One of the studies in this folder that test the method, if it was run."""
+        folder = self.folder / FOLDER / name
+        return Results(folder) if (folder / INDEX_NAME).exists() else None
 
     @cached_property
     def ladder(self) -> Ladder | None:

@@ -8,7 +8,6 @@ import pandas as pd
 from sarbench.analysis import views, wording
 from sarbench.analysis.optimisations import Ladder
 from sarbench.analysis.rounds import ROW
-from sarbench.records import INDEX_NAME
 
 if TYPE_CHECKING:
     from sarbench.analysis.results import Results
@@ -148,9 +147,10 @@ def _rungs_over(ladder: Ladder, device: str, label: str) -> pd.DataFrame:
 
 def _tuned(results: "Results") -> Iterator[Line]:
     for device, table in results.measurements.groupby("device", sort=False):
+        rows = views.timed(table, "resident")
         for label, problems in UNBEATEN.items():
             rungs = [_rungs_over(results.ladder, device, label)] if results.ladder else []
-            pairs = pd.concat([_speeds_over(views.timed(table, "resident"), label), *rungs])
+            pairs = pd.concat([_speeds_over(rows, label), *rungs])
             pairs = pairs[pairs["framework"] != label.partition("/")[0]]
             pairs = pairs[pairs["seconds_own"] >= TUNED_CALL].dropna(subset="speed")
             pairs = pairs[pairs["problem"].isin(problems)] if problems else pairs
@@ -169,7 +169,7 @@ def validation_table(results: "Results") -> pd.DataFrame:
     """The first two checks need the studies that `validate` leaves in the folder."""
     lines: list[Line] = []
     for name, check in ("planted", _planted), ("twin", _twins):
-        if (folder := results.folder / FOLDER / name).joinpath(INDEX_NAME).exists():
-            lines += check(type(results)(folder))
+        if study := results.method_study(name):
+            lines += check(study)
     lines += [*_unexplained(results), *_model(results), *_edges(results), *_tuned(results)]
     return pd.DataFrame(lines, columns=COLUMNS).astype({"passed": bool})

@@ -217,6 +217,12 @@ def test_what_the_trace_does_not_show_is_unexplained():
     assert split == {"host": 30, "unexplained": 10}
 
 
+def with_traces(run, records, traces):
+    jobs = [job.model_copy(update={"traces": "all"}) for job in run.jobs]
+    study = Study(runs=[run.model_copy(update={"jobs": jobs})])
+    return attribute(study, {"all": Traces(traces=traces)}, tables((run, records)).measurements)
+
+
 @pytest.mark.parametrize(("least", "kept"), [(1 / 4, True), (1 / 5, False)])
 def test_one_impossible_peak_of_memory_discredits_all_of_a_variants(least, kept):
     run, records = made_up({}, lambda *_: 1e-3, problems=("echo", "detect"))
@@ -224,9 +230,7 @@ def test_one_impossible_peak_of_memory_discredits_all_of_a_variants(least, kept)
         trace(one_kernel(), BASELINE, case=key, peak_bytes=int(share * case.footprint))
         for share, (key, case) in zip((least, 3), run.cases["cpu"].items(), strict=True)
     ]
-    jobs = [job.model_copy(update={"traces": "all"}) for job in run.jobs]
-    study = Study(runs=[run.model_copy(update={"jobs": jobs})])
-    found = attribute(study, {"all": Traces(traces=traces)}, tables((run, records)).measurements)
+    found = with_traces(run, records, traces)
     assert found.tracing["peak_bytes"].notna().tolist() == [kept, kept]
 
 
@@ -237,9 +241,7 @@ def attributed_loops(calls, untraced):
         trace(calls[case.problem], BASELINE, case=key, untraced_seconds=calls[case.problem].seconds)
         for key, case in run.cases["cpu"].items()
     ]
-    jobs = [job.model_copy(update={"traces": "all"}) for job in run.jobs]
-    study = Study(runs=[run.model_copy(update={"jobs": jobs})])
-    return attribute(study, {"all": Traces(traces=traces)}, tables((run, records)).measurements)
+    return with_traces(run, records, traces)
 
 
 def test_a_call_is_corrected_by_the_other_cases_rounds_and_never_by_its_own():

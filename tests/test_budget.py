@@ -20,10 +20,7 @@ def require(flops, timed):
     [
         ({}, None),
         ({9e6: 0.4}, None),
-        (
-            {6e5: 0.087, 9e6: 0.038},
-            None,
-        ),  # eager JAX's despeckle, which takes as long as it launches
+        ({6e5: 0.087, 9e6: 0.038}, None),  # eager JAX's despeckle: all launch cost
         ({6e5: 0.004, 9e6: 0.02}, None),
         ({6e5: 0.004, 9e6: 0.04}, "0.8 s"),
     ],

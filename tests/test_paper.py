@@ -36,9 +36,8 @@ def results(request, tmp_path):
     stored = reference(getattr(request, "param", "h200"))
     tables = {name: getattr(stored, name) for name in TABLES}
     tables["measurements"] = stored.measurements.assign(stale=False)
-    return SimpleNamespace(
-        folder=tmp_path, study=stored.study, records=stored.records, notes=stored.notes, **tables
-    )
+    kept = {name: getattr(stored, name) for name in ("study", "records", "notes")}
+    return SimpleNamespace(folder=tmp_path, ladder=None, **kept, **tables)
 
 
 def keep(results, *frameworks):
@@ -146,7 +145,7 @@ def test_one_untraced_framework_on_a_cpu_gives_an_honest_paper_and_always_the_sa
     assert len(paper.pdf.pages) < 7
     for phrase in "No GPU was measured", "holds no traces", "neither confirms nor refutes":
         assert phrase in paper
-    for phrase in "H200", "Where the time goes", "CUPTI":
+    for phrase in "H100", "H200", "Where the time goes", "CUPTI":
         assert phrase not in paper
     assert set(paper.pooled().verdict[[3, 5]]) == {"undecided"}
 

@@ -15,8 +15,7 @@ from sarbench.analysis.model.floors import resized
 from sarbench.analysis.model.mixes import Alone, Mix, Pattern, Staging, Telescope
 from sarbench.analysis.model.supersteps import fit_curves
 from sarbench.analysis.model.tables import modelled_cases
-from sarbench.analysis.validation import FOLDER as VALIDATION
-from sarbench.records import INDEX_NAME, Job, Run, StudyCase
+from sarbench.records import Job, Run, StudyCase
 from sarbench.traces import Link
 
 if TYPE_CHECKING:
@@ -167,8 +166,8 @@ def telescoping_table(results: "Results") -> pd.DataFrame:
     rows = [row for subject in found for row in subject.checks()]
     for subject in furthest(found):
         rows += subject.predictions(MOST_GPUS, MOST_CPUS, subject.size, subject.link)
-    if (mixes := results.folder / VALIDATION / MIXES).joinpath(INDEX_NAME).exists():
+    if mixes := results.method_study(MIXES):
         devices = {row["device"] for row in rows}
-        apart = [each for each in subjects(type(results)(mixes)) if each.names["device"] in devices]
+        apart = [each for each in subjects(mixes) if each.names["device"] in devices]
         rows += [row for subject in apart for row in subject.checks()]
     return as_table(rows)

@@ -34,6 +34,6 @@ def write_paper(results: Results) -> None:
         "cluster": cluster(scope),
         "verdicts": judgement(scope.own(verdicts)),
         "programs": sequential_programs(scope),
-        "ladder": ladder(results.folder),
+        "ladder": ladder(results.ladder),
     }
     write_atomically(results.folder / PAPER_NAME, typeset(facts, plates(scope)))

@@ -1,6 +1,5 @@
 """Facts about the optimisation study."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -19,8 +18,8 @@ def _cell(row: Any) -> Facts:
     return {"text": gain + loss, "strong": row.verdict in (NEEDED, LOSES)}
 
 
-def ladder(folder: Path) -> Facts | None:
-    if not (study := Ladder.within(folder)):
+def ladder(study: Ladder | None) -> Facts | None:
+    if not study:
         return None
     advice = study.guideline
     problems = advice.groupby("device_kind", sort=False)["problem"].unique()

@@ -19,7 +19,7 @@ def write_report(results: Results) -> None:
     for number, device in enumerate(devices, 1):
         chapters.illustrate(device, number, looks, gallery)
     shown = pictures.pictures(results, gallery)
-    optimisations = ladder.section(results.folder, gallery)
+    optimisations = ladder.section(results.ladder, gallery)
     gallery.discard_others()
     data = {
         "figures": gallery.drawings,

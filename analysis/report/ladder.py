@@ -1,7 +1,6 @@
 """The optimisation study's part in the report."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
@@ -23,8 +22,8 @@ class Part:
     stale: list[str]
 
 
-def section(folder: Path, gallery: Gallery) -> list[Part]:
-    if not (ladder := Ladder.within(folder)):
+def section(ladder: Ladder | None, gallery: Gallery) -> list[Part]:
+    if not ladder:
         return []
     parts, sentences = [], guideline.sentences(ladder)
     for number, (name, rows) in enumerate(
