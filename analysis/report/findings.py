@@ -42,7 +42,8 @@ def overhead(part: Chapter) -> Iterator[str]:
             near = (means <= choice.NEAR).sum()
             yield f"{words}, the mean time over the baseline's is {_range(means)}."
             if len(means) > 1:
-                yield f"{near} of {len(means)} variants add at most {choice.NEAR - 1:.0%}."
+                verb = "adds" if near == 1 else "add"
+                yield f"{near} of {len(means)} variants {verb} at most {choice.NEAR - 1:.0%}."
 
 
 def causes(part: Chapter) -> Iterator[str]:
