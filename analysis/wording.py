@@ -68,6 +68,10 @@ def plural(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def agree(amount: int, one: str, many: str) -> str:
+    return one if amount == 1 else many
+
+
 def percent(share: float) -> str:
     if 0 < share < 0.0005:
         return "under 0.1%"

@@ -42,7 +42,7 @@ def overhead(part: Chapter) -> Iterator[str]:
             near = (means <= choice.NEAR).sum()
             yield f"{words}, the mean time over the baseline's is {_range(means)}."
             if len(means) > 1:
-                verb = "adds" if near == 1 else "add"
+                verb = wording.agree(near, "adds", "add")
                 yield f"{near} of {len(means)} variants {verb} at most {choice.NEAR - 1:.0%}."
 
 
@@ -59,13 +59,14 @@ def causes(part: Chapter) -> Iterator[str]:
 
 def break_even(part: Chapter) -> Iterator[str]:
     rows = part.break_even[part.break_even["label"] != part.baseline]
-    for column, outcome in (
-        ("near_baseline_size", f"come within {choice.NEAR - 1:.0%} of the baseline"),
-        ("ahead_of_cpu_size", "overtake the CPU, transfers included"),
+    for column, verbs, outcome in (
+        ("near_baseline_size", ("comes", "come"), f"within {choice.NEAR - 1:.0%} of the baseline"),
+        ("ahead_of_cpu_size", ("overtakes", "overtake"), "the CPU, transfers included"),
     ):
         if not (sizes := rows[column].dropna()).empty:
             yield (
-                f"{len(sizes)} of {len(rows)} pairs of variant and problem {outcome}, "
+                f"{len(sizes)} of {wording.plural(len(rows), 'pair')} of variant and problem "
+                f"{wording.agree(len(sizes), *verbs)} {outcome}, "
                 f"at a median of {wording.count(sizes.median())} elements."
             )
 
@@ -118,7 +119,8 @@ def abstractions(part: Chapter) -> Iterator[str]:
     rows = part.abstractions.query("mode == 'resident'")
     controlled = rows[rows["controlled"].astype(bool)]
     if not controlled.empty:
-        yield f"{len(controlled)} of {wording.plural(len(rows), 'resident edge')} are controlled."
+        share = f"{len(controlled)} of {wording.plural(len(rows), 'resident edge')}"
+        yield f"{share} {wording.agree(len(controlled), 'is', 'are')} controlled."
     for edges, verb, end in (
         (controlled[controlled["ratio_low"] > 1], "costs", "idxmax"),
         (controlled[controlled["ratio_high"] < 1], "saves", "idxmin"),
