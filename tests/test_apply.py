@@ -3,41 +3,26 @@
 import errno
 import sys
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 import radar_files as radar
 import rasterio
 import rasterio.shutil
+from apply_support import ONES, invoke, saved
 from matplotlib.image import imread
 from radar_files import brightest
-from support import TOY_MANIFEST, refused, run, sarbench, succeeded, toy
-from typer.testing import CliRunner
+from support import refused, run, sarbench, succeeded, toy
 
-from sarbench import UserError, apply, applying, choosing, parameters
-from sarbench.analysis.csv_files import write_table
-from sarbench.analysis.measurements import COLUMNS
-from sarbench.analysis.quickest import quickest_variants
+from sarbench import UserError, apply, applying, parameters
 from sarbench.api import opened
-from sarbench.cli import app
 from sarbench.commands import apply as command
 from sarbench.commands.context import Context
 from sarbench.expectation import WrongError
-from sarbench.workload import Trial
 from sarbench.workloads import PROBLEMS, picture, real_trials
-from sarbench.workloads.sar import collection, compress, pictures, scenes
+from sarbench.workloads.sar import collection, compress, scenes
 
-ONES = np.ones((8, 8), np.complex64)
 SLC = scenes.slc(np.random.default_rng(0), (7, 13))
-
-
-def saved(folder, *arrays):
-    paths = [folder / f"input {index} é.npy" for index in range(len(arrays))]
-    for path, array in zip(paths, arrays, strict=True):
-        np.save(path, array)
-    return paths
 
 
 def flags(options):
@@ -45,21 +30,8 @@ def flags(options):
         yield from (f"--{name.replace('_', '-')}", *np.atleast_1d(value))
 
 
-def invoke(*arguments):
-    """The command in this process, which saves starting Python. Returns what it printed."""
-    words = ["apply", *map(str, arguments), "--device", "cpu"]
-    result = CliRunner().invoke(app, words, catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.output
-
-
 @pytest.fixture(scope="module")
-def context():
-    return Context.here(None, "cpu", None)
-
-
-@pytest.fixture(scope="module")
-def through_numpy(context):
+def through_numpy():
     """`apply`, with one worker for all the tests."""
 
     def through_numpy(name, *inputs, rows=None, report=lambda done: None, **options):
@@ -67,6 +39,7 @@ def through_numpy(context):
         rows = rows or applying.block_rows(problem, task, worker.device, worker.device)
         return applying.apply_task(worker, problem, task, rows, report)
 
+    context = Context.here(None, "cpu", None)
     with context.worker(context.variants("numpy")[0], 60) as worker:
         yield through_numpy
 
@@ -95,27 +68,6 @@ def test_a_cphd_file_becomes_each_kind_of_output(tmp_path):
         assert np.array_equal(raster.read(1), image)
     assert imread(folder / "a.png").std() > 0
     assert len(list(folder.iterdir())) == 3
-
-
-def test_a_picture_shows_a_pixel_where_it_lies_on_the_ground():
-    image = np.zeros((4, 6), np.complex64)
-    image[3, 1], image[0, 0] = 10, 1  # the first at x = -4 m, y = 2 m from the centre
-    shown = picture("image", Trial("t", (), {"spacing": 2.0}), image, centre=(100, 0))
-    assert shown.extent == (93, 105, -5, 3)
-    assert (shown.values[0, 1], shown.values[3, 0]) == (0, -20)
-
-
-def test_a_very_bright_target_does_not_black_out_the_clutter():
-    image = ONES.copy()
-    image[2, 2] = 1000
-    assert picture("image", Trial("t", (), {"spacing": 1.0}), image).limits == (-68, 0)
-
-
-def test_a_large_picture_is_averaged_in_power_and_keeps_its_axes(monkeypatch):
-    monkeypatch.setattr(pictures, "MAX_SIDE", 2)
-    shown = picture("multilook", Trial("t", (), {}), np.tile(np.float32([0, 200]), (6, 2)))
-    assert shown.values.tolist() == [[20, 20], [20, 20]]
-    assert shown.extent == (-0.5, 3.5, 5.5, -0.5)
 
 
 def test_the_function_takes_arrays_and_leaves_them_as_they_were():
@@ -239,67 +191,6 @@ def test_a_long_profile_is_interpolated_exactly_and_never_extrapolated(through_n
     grid = {"shape": (1, 1), "spacing": 1, "dr": 0.1, "f_ref": collection.X_BAND}
     pixel = through_numpy("backproject", profile, *geometry, **grid)
     assert abs(pixel.item()) == pytest.approx(expected, abs=1e-6)
-
-
-# Choosing a variant
-
-
-def measured(folder, device, kind, **variants):
-    """Each variant's cold start, and its seconds for 100 units of work."""
-    common = {"status": "ok", "device": device, "device_kind": kind, "problem": "calibrate"}
-    rows = [
-        common
-        | dict(zip(["framework", "variant"], label.split("_"), strict=True))
-        | {"work": 100, "mode": mode, "seconds": seconds}
-        for label, times in variants.items()
-        for mode, seconds in zip(["cold", "resident"], times, strict=True)
-    ]
-    write_table(pd.DataFrame(rows, columns=COLUMNS), folder / "measurements.csv")
-
-
-def test_the_ranking_weighs_start_against_speed_and_prefers_this_device(tmp_path):
-    def ranked(device, work):
-        return quickest_variants([tmp_path], "cpu", device, "calibrate", work)
-
-    measured(tmp_path / "a", "theirs", "cpu", b_eager=(5, 0.2), b_raw=(5, 0.1), a_x=(0.1, 1))
-    measured(tmp_path / "b", "ours", "cpu", b_eager=(0, 1), a_x=(0, 2))
-    measured(tmp_path / "c", "a GPU", "cuda", c_x=(0, 0))
-    (tmp_path / "d").mkdir()
-    (tmp_path / "d" / "measurements.csv").write_text("some,other\ntable,entirely\n")
-    assert ranked("a third", 100) == ["a/x", "b/raw", "b/eager"]
-    assert ranked("a third", 10_000) == ["b/raw", "b/eager", "a/x"]
-    assert ranked("ours", 100) == ["b/eager", "a/x", "b/raw"]
-
-
-def test_the_fastest_variant_that_works_is_chosen(tmp_path, monkeypatch, machine):
-    toys = tmp_path / "toys"
-    toy(toys, "absent", manifest=TOY_MANIFEST.replace("requires = []", 'requires = ["no_such"]'))
-    toy(toys, "broken", runtime="raise OSError('no platform')")
-    toy(toys, "wrong", functions="def calibrate(slc, gain): return honest_calibrate(slc, 2 * gain)")
-    toy(toys, "sound")
-    order = "absent", "broken", "wrong", "sound", "numpy"
-    times = {f"{name}_array": (place, 0) for place, name in enumerate(order)}
-    measured(tmp_path / "results" / "local", machine.devices["cpu"].name, "cpu", **times)
-    monkeypatch.setattr(choosing, "RESULTS", [tmp_path / "results"])
-    out = tmp_path / "out.npy"
-    said = invoke("calibrate", *saved(tmp_path, ONES), "--implementations", toys, "--out", out)
-    broken, wrong, wrote = said.splitlines()
-    assert broken.startswith("Passing over broken/array: unavailable")
-    assert wrong.startswith("Passing over wrong/array: wrong")
-    assert "through sound/array" in wrote
-    assert not np.load(out).any()
-
-
-def test_a_gpu_is_never_quietly_replaced_by_the_cpu(context):
-    cpu = context.machine.devices["cpu"]
-    gpu = cpu.model_copy(update={"kind": "cuda", "name": "a GPU"})
-    with_gpu = context.machine.model_copy(update={"devices": {"cuda": gpu, "cpu": cpu}})
-    few = {name: context.frameworks[name] for name in ("cuda", "openmp", "numpy")}
-    offered = []
-    with pytest.raises(UserError, match="--device cpu"):
-        automatic = replace(context, frameworks=few, machine=with_gpu, wanted=None)
-        offered.extend(choosing.fastest_first(automatic, "image", 10**12))
-    assert [variant.label for variant in offered] in ([], ["cuda/tuned", "cuda/plain"])
 
 
 # Refusals
