@@ -1,6 +1,7 @@
 """The plain algorithms as Quadrants kernels. Each outermost loop of a kernel is a parallel pass.
 
 A complex number is a `vec2`. Literals are 32-bit, and a new ndarray is filled with zeros.
+`+=` is not atomic, so it is only for a thread's own values.
 """
 
 # The number of axes in `NDArray[qd.f32, 2]` is not a type, as mypy would have it.
@@ -123,8 +124,9 @@ def _despeckle(
     for row, pair in qd.ndrange(image.shape[0], image.shape[1] // 2):
         left, right = image[row, 2 * pair], image[row, 2 * pair + 1]
         if min(left, right) > 0:
-            contrast += ((left - right) / (left + right)) ** 2  # the compiler makes a reduction
-            pairs += 1
+            # The compiler turns these into reductions.
+            qd.atomic_add(contrast, qd.f64(((left - right) / (left + right)) ** 2))
+            qd.atomic_add(pairs, 1)
     e = min(qd.f32(contrast / max(pairs, 1)), 1 / 3)
     s = 2 * e / (1 - e)
     for row, column in image:
@@ -191,8 +193,8 @@ def _detect_count(
     """Counts the marks in each segment, finds where each row's list starts, and gives the total."""
     for row, column in marks:
         if marks[row, column]:
-            counts[row, column // width] += 1  # `+=` on an array is atomic
-            starts[row] += 1
+            qd.atomic_add(counts[row, column // width], 1)
+            qd.atomic_add(starts[row], 1)
     total = 0
     qd.loop_config(serialize=True)
     for row in range(starts.shape[0]):
