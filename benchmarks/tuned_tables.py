@@ -69,7 +69,7 @@ def standard_targets(times: pd.DataFrame, ceilings: Ceilings) -> Targets:
     if "beside a peer" in others.index:
         gain = others.loc[["beside a peer"], "seconds"].min() / seconds["beside a peer"]
         yield "backproject, times the peer's fastest accurate mode", "at least", 3, gain
-    shares = {"calibrate": 90, "multilook": 90, "coherence 5": 70, "despeckle": 70, "detect": 35}
+    shares = {"calibrate": 90, "multilook": 90, "coherence 5": 70, "despeckle": 70, "detect": 60}
     for case, share in (shares | {"echo 1": 90}).items():
         yield f"{case}, % of copy bandwidth", "at least", share, copy[case]
     widening = seconds["coherence 21"] / seconds["coherence 5"]

@@ -38,6 +38,7 @@ REWRITES = {
     r'asm\("([\w.]+) %0, %0;" : "\+."\((\w+)\)\)': lambda ptx: (
         f"{ptx[2]} = emulator::{ptx[1].replace('.', '_')}({ptx[2]})"
     ),
+    r'asm volatile\("prefetch.*\((\w+)\)\)': r"*static_cast<const volatile char*>(\1)",
     r"extern __shared__ (\w+) (\w+)\[]": r"\1* \2 = (\1*)emulator::dynamic_shared.data()",
     r"__shared__ ([^;]+);": _static_shared,
     # The sanitizer guards a template's static arrays only if they are private to the library.

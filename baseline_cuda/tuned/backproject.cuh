@@ -163,12 +163,12 @@ extern "C" Function prepare_backproject(const Shapes& shapes, const Parameters& 
                     parameters.real("spacing"),
                     1 / parameters.real("dr"),
                     2 * parameters.real("f_ref") / LIGHT_SPEED};
-  using Fine = Tiling<64, 8>;
-  using Oversampled = Tiling<64, 4>;
-  using Sparse = Tiling<32, 2>;
-  // These hold 2.5, 8.8 and 22 bins to a pixel's side, and the last more where the radar looks down.
+  using Fine = Tiling<64, 8, 6>;
+  using Oversampled = Tiling<64, 4, 4>;
+  using Sparse = Tiling<32, 2, 5>;
+  // These hold 3.4, 8.8 and 22 bins to a pixel's side, and the last more where the radar looks down.
   const double room = room_for<Fine>(scene);
-  if (room <= 192) return tiled_backproject<Fine>(scene, room);
+  if (room <= 256) return tiled_backproject<Fine>(scene, room);
   if (room <= 640) return tiled_backproject<Oversampled>(scene, room);
   return tiled_backproject<Sparse>(scene, std::min(room_for<Sparse>(scene), 1024.0));
 }

@@ -148,7 +148,7 @@ extern "C" Function prepare_coherence(const Shapes& shapes, const Parameters& pa
   const int high = std::min<int64_t>(height, 2LL * rows - 1);
   const int wide = std::min<int64_t>(width, 2LL * columns - 1);
   if (wide > 201 || columns > tuned::MAX_COLUMNS) return plain_coherence(shapes, parameters);
-  if (wide <= 33 && high < 15) return tuned::any_tiled_coherence<1, 8, 128, 6>(rows, columns, high, wide);
-  if (wide <= 33) return tuned::any_tiled_coherence<15, 16, 128, 4>(rows, columns, high, wide);
+  if (wide <= 33 && high < 9) return tuned::any_tiled_coherence<1, 8, 128, 6>(rows, columns, high, wide);
+  if (wide <= 33) return tuned::any_tiled_coherence<9, 16, 128, 4>(rows, columns, high, wide);
   return tuned::any_tiled_coherence<1, 8, 256, 3>(rows, columns, high, wide);
 }

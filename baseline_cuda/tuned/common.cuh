@@ -29,6 +29,9 @@ __device__ inline double rough_reciprocal_root(double x) {
   return x;
 }
 
+// Asks for a line to be brought into the last-level cache.
+__device__ inline void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 __device__ inline float4 operator+(float4 a, float4 b) {
   return make_float4(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w);
 }

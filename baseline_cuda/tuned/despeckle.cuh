@@ -256,6 +256,6 @@ Function resident_despeckle(int rows, int columns, int iterations) {
 
 extern "C" Function prepare_despeckle(const Shapes& shapes, const Parameters& parameters) {
   const int rows = shapes[0][0], columns = shapes[0][1], iterations = parameters.integer("iterations");
-  if (columns % tuned::QUAD) return tuned::resident_despeckle<4, 2, false>(rows, columns, iterations);
-  return tuned::resident_despeckle<8, 3, true>(rows, columns, iterations);
+  if (columns % tuned::QUAD) return tuned::resident_despeckle<8, 2, false>(rows, columns, iterations);
+  return tuned::resident_despeckle<8, 2, true>(rows, columns, iterations);
 }

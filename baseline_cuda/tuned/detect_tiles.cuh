@@ -1,4 +1,4 @@
-// Marks detections by way of shared memory, for rings and widths that patches cannot serve.
+// Marks detections by way of shared memory, for rings that are too wide for strips.
 //
 // A block owns a tile of ROWS rows. First each thread takes a column, and leaves two sums for each
 // pixel in shared memory: the ring's whole height, and its top and bottom alone. Then each takes a

@@ -6,11 +6,11 @@
 namespace tuned {
 
 // A warp covers 16 x 2 pixels at a time, and steps down a quarter of the tile. BATCH is the number of
-// pulses in shared memory at once.
-template <int HEIGHT_, int BATCH_>
+// pulses in shared memory at once, and RESIDENT that of the blocks that should fit the registers.
+template <int HEIGHT_, int BATCH_, int RESIDENT_>
 struct Tiling {
   static constexpr int WIDTH = 32, HEIGHT = HEIGHT_, BATCH = BATCH_;
-  static constexpr int THREADS = 4 * WARP, RESIDENT = 5;  // blocks that should fit the registers
+  static constexpr int THREADS = 4 * WARP, RESIDENT = RESIDENT_;
   static constexpr int PIXELS = WIDTH * HEIGHT / THREADS;  // to a thread, in every other row
 
   static double corner(double spacing) { return std::hypot(WIDTH / 2, HEIGHT / 2) * spacing; }
