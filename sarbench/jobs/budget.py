@@ -5,14 +5,16 @@ from collections import defaultdict
 from sarbench.records.case import Case
 from sarbench.records.status import Failure
 
+LEAST_GROWTH = 3  # more than a slow spell of the host can cause
+
 
 def _shows_growth(timed: list[tuple[Case, float]]) -> bool:
-    """Until more work has taken longer, the time may all be launch cost."""
+    """Until more work has taken far longer, the time may all be launch cost."""
     ordered = sorted(timed, key=lambda each: (each[0].flops, each[1]))
     if not ordered:
         return False
     (least, sooner), (most, later) = ordered[0], ordered[-1]
-    return least.flops < most.flops and sooner < later
+    return least.flops < most.flops and LEAST_GROWTH * sooner < later
 
 
 class Budget:

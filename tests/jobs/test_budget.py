@@ -21,6 +21,7 @@ def require(flops, timed):
         ({}, None),
         ({9e6: 0.4}, None),
         ({6e5: 0.087, 9e6: 0.038}, None),  # eager JAX's despeckle: all launch cost
+        ({1e5: 0.0013, 3e5: 0.003}, None),  # CuPy's, with the second case on a slow core
         ({6e5: 0.004, 9e6: 0.02}, None),
         ({6e5: 0.004, 9e6: 0.04}, "0.8 s"),
     ],
