@@ -8,9 +8,12 @@ its faulty line ends in `# fault`, and NAME_fixed.py is the same with the remedy
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -61,14 +64,19 @@ def diagnosis(script: Path, account: dict[str, Any]) -> dict[str, Any]:
     return found | {"right": is_right and script.stem in kinds}
 
 
+@cache
+def printed(script: Path) -> str:
+    """By a first run, which fills the caches on disk."""
+    return untraced(script, 1)[1]
+
+
 def measured(script: Path, runs: int) -> dict[str, Any]:
-    _, printed = untraced(script, 1)  # which fills the caches on disk
     account = explained(script, runs)
     row = diagnosis(script, account) | {"device": " and ".join(account["devices"])}
     remedy = next((each for each in account["remedies"] if each["kind"] == script.stem), None)
     if not (twin := script.with_stem(f"{script.stem}_fixed")).exists():
         return row
-    if untraced(twin, 1)[1] != printed:
+    if printed(twin) != printed(script):
         raise ValueError(f"{twin.name} prints another result")
     gain = remedy["gain_seconds"] if remedy else 0
     return row | {
@@ -110,6 +118,10 @@ def main() -> None:
     times = ["seconds", "predicted", "measured", "steady", "predicted_steady", "measured_steady"]
     columns = ["framework", "script", "line", "cause", "remedies", "right", *times, "device"]
     rows = []
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # a failure shows when its script is measured
+        for framework in options.frameworks:
+            for script in (SCRIPTS / framework).glob("*.py"):
+                pool.submit(printed, script)
     for framework in options.frameworks:
         for script in sorted((SCRIPTS / framework).glob("*.py")):
             if script.stem.endswith("_fixed"):

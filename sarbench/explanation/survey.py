@@ -1,5 +1,6 @@
 """What has to be known of a whole recording before any part of it is attributed."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from sarbench.records.events import ON_DEVICE
 NANOSECOND = 1e-9
 REPEATS = 4  # what a run does this often, it does in a loop
 LEAST_RECOMPILATIONS = 2  # one may be the same kernel for a second type
+ABI_TAG = re.compile(r"\[abi:[^]]*]?")  # in which Numba numbers each compilation of a kernel
 # What a GPU's driver adds for each traced request, besides the tracer's own code, which times
 # itself. From distortion.csv of the reference run: cuda/plain and pyopencl/raw.
 DRIVER_DISTORTION = {
@@ -84,7 +86,7 @@ class Survey:
         pairs = sorted((time, n, name) for (n, name), time in fresh.items() if n >= 0)
         self.fresh_uses, self.fresh_compiles, names = np.array(pairs, int).reshape(-1, 3).T
         """When each kernel was first asked for after a compilation, and which one that was."""
-        self.is_repeat = self._repeats(names)
+        self.is_repeat = self._repeats([ABI_TAG.sub("", spool.words[n]) for n in names])
         """For each compilation, whether it made again what its site had made before."""
         if calls:
             self.last_work = self.end
@@ -111,16 +113,20 @@ class Survey:
                 self.devices.append(device)
         return spool.only(block, "compile")
 
-    def _repeats(self, names: np.ndarray) -> np.ndarray:
-        """What a compilation made is known by the next kernel that was launched."""
+    def _repeats(self, names: list[str]) -> np.ndarray:
+        """What a compilation made is known by the next kernel that was launched. But if any kernel
+        before the next compilation is new, a library may have loaded it along with a known helper.
+        """
         if self.calls:
             return np.ones(len(self.compiles), dtype=bool)
         sites = self.compiles["site"].tolist()
         uses = np.searchsorted(self.fresh_compiles, np.arange(len(sites))).tolist()
-        kernels = [*names.tolist(), -1]
-        first: dict[tuple[int, int], int] = {}
+        kernels, owners = [*names, ""], [*self.fresh_compiles.tolist(), -1]
+        debuts = dict(zip(names[::-1], self.fresh_compiles[::-1].tolist(), strict=True))
+        with_new = set(debuts.values())
+        first: dict[tuple[int, str], int] = {}
         again = [
-            first.setdefault((site, kernels[use]), use) != use
+            first.setdefault((site, kernels[use]), use) != use and owners[use] not in with_new
             for site, use in zip(sites, uses, strict=True)
         ]
         repeated = {

@@ -179,6 +179,30 @@ def test_kernels_that_are_loaded_once_each_are_not_recompiled(tmp_path):
     assert found.lines[0].compilations == 6
 
 
+def test_a_helper_that_follows_each_load_of_a_library_is_not_recompiled(tmp_path):
+    program = started("torch")
+    for step in range(5):
+        for layer in "abcdef":
+            if not step:
+                program.call("compile", 10, 20_000, "cuLibraryLoadData")
+            program.launch(10, 1000, name="nchwToNhwcKernel")
+            program.launch(10, 1000, name=layer)
+    program.wait(11)
+    assert program.account(tmp_path).steady_causes["compilation"] == 0
+
+
+def test_a_kernel_is_recompiled_though_numba_numbers_each_version(tmp_path):
+    program = started("numba")
+    for version in range(1, 11):
+        program.host(10, 30_000)
+        program.call("compile", 10, 500, "cuLibraryLoadData")
+        program.launch(10, 100, name=f"scale[abi:v{version}][abi:cw51cXTL](Array<float, 1>)")
+    program.wait(11)
+    found = program.account(tmp_path)
+    assert [remedy.kind for remedy in found.remedies] == ["recompile"]
+    assert found.steady_causes["compilation"] == approx(9 * 30.5e-3, rel=0.05)
+
+
 def test_small_copies_within_the_device_are_launches(tmp_path):
     program = started()
     program.launch(9, 2)
