@@ -39,6 +39,11 @@ def sample_pulses(geometry: Geometry) -> np.ndarray:
     return np.isin(np.arange(len(antenna)), np.random.default_rng(0).choice(near, count, False))
 
 
+def could_pass_carrier(geometry: Geometry) -> bool:
+    """Whether the bins are fine enough to hold a band that is too wide for its middle frequency."""
+    return LIGHT_SPEED / (2 * geometry.dr) > 2 * geometry.f_ref
+
+
 def require_carrier_above_band(geometry: Geometry, profiles: np.ndarray) -> None:
     """A band cannot be wider than twice its middle frequency."""
     power = np.sort((np.abs(fft.fft(profiles.astype(complex))) ** 2).sum(axis=0))[::-1]

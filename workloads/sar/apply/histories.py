@@ -175,7 +175,9 @@ def open_compress(
     return _completed(task, inputs[0], _taper(taper, task.shapes[0]), (), sign, check)
 
 
-def _check_of_profiles(geometry: units.Geometry) -> direct.EchoCheck:
+def _check_of_profiles(geometry: units.Geometry) -> direct.EchoCheck | None:
+    if not (echo_checks.could_pass_carrier(geometry) or echo_checks.could_be_km(geometry)):
+        return None
     chosen = echo_checks.sample_pulses(geometry)
 
     def require(profiles: np.ndarray) -> None:
