@@ -100,7 +100,8 @@ def despeckle(image: Array, iterations: int) -> Array:
 
 
 @jit("guard", "training", "factor")
-def _exceeds(image: Array, guard: int, training: int, factor: float) -> tuple[Array, Array]:
+def _running_count(image: Array, guard: int, training: int, factor: float) -> tuple[Array, Array]:
+    """The detections up to each pixel, and in all."""
     reach = guard + training
 
     def outer(image: Array, axis: int) -> Array:
@@ -117,23 +118,29 @@ def _exceeds(image: Array, guard: int, training: int, factor: float) -> tuple[Ar
     ring = outer(whole, 0) + _sum_along(sides, 0, -guard, guard)
     # Multiplied out, an empty ring gives 0 > 0 and needs no special case.
     detected = image * (square(reach) - square(guard)) > factor * ring
-    return detected, detected.sum()
+    counts = jnp.cumsum(detected, dtype=jnp.int32)
+    return counts, counts[-1]
 
 
 @jit("capacity")
-def _indices(detected: Array, capacity: int) -> Array:
+def _indices(counts: Array, capacity: int) -> Array:
     """The nth detection is where the running count first reaches n."""
-    counts = jnp.cumsum(detected, dtype=jnp.int32)
     wanted = jnp.arange(1, capacity + 1, dtype=jnp.int32)
     return jnp.searchsorted(counts, wanted, method="scan_unrolled").astype(jnp.int64)
 
 
+@jit("count")
+def _first(indices: Array, count: int) -> Array:
+    """Outside a graph, indexing costs the host several times what this call does."""
+    return lax.slice_in_dim(indices, 0, count)
+
+
 def detect(image: Array, guard: int, training: int, factor: float) -> Array:
-    detected, total = _exceeds(image, guard, training, factor)
+    counts, total = _running_count(image, guard, training, factor)
     # A graph's shapes are fixed, so the count goes through the host. Rounding it up to a power of
     # two spares a new graph for each new count.
     count = int(total)
-    return _indices(detected, 1 << count.bit_length())[:count]
+    return _first(_indices(counts, 1 << count.bit_length()), count)
 
 
 @jit("bins")

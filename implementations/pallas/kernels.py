@@ -182,12 +182,18 @@ def _first_reaching(counts: Array, length: int) -> Array:
     return jnp.searchsorted(counts, wanted, method="scan_unrolled").astype(jnp.int64)
 
 
+@jax.jit(static_argnames="count")
+def _first(indices: Array, count: int) -> Array:
+    """Outside a graph, indexing costs the host several times what this call does."""
+    return indices[:count]
+
+
 def detect(image: Array, guard: int, training: int, factor: float) -> Array:
     counts, last = _running_count(image, guard, guard + training, factor)
     # Shapes are fixed, so the count goes through the host. Rounding it up to a power of two spares
     # a compilation of the search for each new count.
     count = int(last)
-    return _first_reaching(counts, 1 << count.bit_length())[:count]
+    return _first(_first_reaching(counts, 1 << count.bit_length()), count)
 
 
 @jax.jit(static_argnames="bins")
