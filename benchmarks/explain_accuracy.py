@@ -8,6 +8,7 @@ its faulty line ends in `# fault`, and NAME_fixed.py is the same with the remedy
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
@@ -70,7 +71,7 @@ def printed(script: Path) -> str:
     return untraced(script, 1)[1]
 
 
-def measured(script: Path, runs: int) -> dict[str, Any]:
+def measured(script: Path, runs: int, steady: bool) -> dict[str, Any]:
     account = explained(script, runs)
     row = diagnosis(script, account) | {"device": " and ".join(account["devices"])}
     remedy = next((each for each in account["remedies"] if each["kind"] == script.stem), None)
@@ -85,7 +86,7 @@ def measured(script: Path, runs: int) -> dict[str, Any]:
         "measured": untraced(twin, runs)[0],
         "steady": account["steady_seconds"],
         "predicted_steady": account["steady_seconds"] - gain,
-        "measured_steady": explained(twin, runs)["steady_seconds"],
+        "measured_steady": explained(twin, runs)["steady_seconds"] if steady else math.nan,
     }
 
 
@@ -94,11 +95,10 @@ def summary(table: pd.DataFrame) -> list[str]:
     is_healthy = table["script"].str.startswith("healthy")
     faulty, right = table[~is_healthy], table["right"].eq(True)
     gains = (faulty["steady"] - faulty[f"{side}_steady"] for side in ("predicted", "measured"))
-    ratios = {
-        "time of the whole script": faulty["predicted"] / faulty["measured"],
-        "gain": next(gains) / next(gains),
-        "steady state": faulty["predicted_steady"] / faulty["measured_steady"],
-    }
+    ratios = {"time of the whole script": faulty["predicted"] / faulty["measured"]}
+    if faulty["measured_steady"].notna().any():
+        ratios["gain"] = next(gains) / next(gains)
+        ratios["steady state"] = faulty["predicted_steady"] / faulty["measured_steady"]
     counts = {
         "The top line, its cause and the remedy are right": right[~is_healthy],
         "A healthy script gets no remedy": right[is_healthy],
@@ -113,6 +113,7 @@ def main() -> None:
     folders = sorted(path.name for path in SCRIPTS.iterdir() if path.is_dir())
     parser.add_argument("frameworks", nargs="+", choices=folders)
     parser.add_argument("--runs", type=int, default=1, help="Take the median of so many runs.")
+    parser.add_argument("--steady", action="store_true", help="Explain the fixed scripts too.")
     parser.add_argument("--csv", type=Path, help="Store the table here, after each script.")
     options = parser.parse_args()
     times = ["seconds", "predicted", "measured", "steady", "predicted_steady", "measured_steady"]
@@ -128,7 +129,7 @@ def main() -> None:
                 continue
             rows.append({"framework": framework, "script": script.stem})
             try:
-                rows[-1] |= measured(script, options.runs)
+                rows[-1] |= measured(script, options.runs, options.steady)
             except (subprocess.SubprocessError, ValueError, IndexError) as error:
                 said = getattr(error, "stderr", None) or repr(error)
                 print(f"{framework}/{script.name} failed: {said[-1500:]}", file=sys.stderr)

@@ -34,7 +34,7 @@ from sarbench.study.context import Context
 
 PLAIN, BARE_FFT = "cuda/plain", "cufft/bare"
 ROUNDS, BUDGET, TIMEOUT = 3, 0.02, 600  # the last two in s
-CHECKS_AT_ONCE = 8
+CHECKS_AT_ONCE = 16
 
 Row = dict[str, Any]
 
