@@ -9,6 +9,7 @@ from sarbench.jobs.admission import Admission
 from sarbench.jobs.crew import Crew, attempt
 from sarbench.jobs.examiner import REPEAT_SECONDS, REPEATS, Examiner
 from sarbench.jobs.quiet_host import QuietHost
+from sarbench.jobs.starts import Starters
 from sarbench.records.case import StudyCase
 from sarbench.records.modes import STARTS, Mode
 from sarbench.records.record import Outcome
@@ -41,7 +42,7 @@ class Timer:
         self._admission, self._examiner, self._host = admission, examiner, host
         self._device = plan.run.machine.devices[job.device]
         self._late_checks: dict[tuple[str, str], Verdict | Failure] = {}
-        self.crew = Crew(plan, job, workers)
+        self.crew, self.starters = Crew(plan, job, workers), Starters(plan, job)
 
     def measure(self, labels: list[str], case: StudyCase, mode: Mode, again: bool) -> list[Outcome]:
         """`again` is for a case that was disturbed, whose checks have been made."""
@@ -120,7 +121,7 @@ class Timer:
     def _time_start(self, label: str, case: StudyCase, mode: Mode, again: bool) -> Fields:
         checked = self._check_late(label, case)
         self.crew.workers[label].stop()
-        with self._plan.starting_worker(label, self._job, mode) as worker:
+        with self.starters.next(label, mode, again) as worker:
             worker.gate = self._host.settings(again)
             worker.session.load(self._plan.dataset(case), from_host=True)
             phases, sampled = worker.session.time_start()

@@ -50,6 +50,7 @@ class Worker:
         self._workspace, self._tracers = workspace, tracers or {}
         self._cache = cache or workspace.cache(variant)
         self._process: SingleProcess | Ranks | None = None
+        self._is_only_python = False
         self.team = ALONE
         self.gate: GateSettings | None = None
         """Set before it starts, if the start is to be timed."""
@@ -66,7 +67,7 @@ class Worker:
 
     @property
     def running(self) -> bool:
-        return self._process is not None
+        return self._process is not None and not self._is_only_python
 
     @property
     def seats(self) -> list[Seat]:
@@ -80,6 +81,14 @@ class Worker:
             self.stop()
             self.team, self._cannot_start = team, None
 
+    def start_python(self) -> None:
+        """Have the process ready, with nothing of the variant loaded. Ranks are left to `start`."""
+        if not (self._process or self.seats):
+            self._spawn()
+            self._is_only_python = True
+            with suppress(Failure):  # `start` meets it again, and says why
+                self._exchange("greet", {})
+
     def start(self) -> None:
         """Make sure that the variant is open on its device, or raise Failure."""
         if self._cannot_start:
@@ -89,7 +98,9 @@ class Worker:
         try:
             arguments = asdict(launch(self.variant, self.device, self._workspace, self.team))
             arguments |= {"tracers": self._tracers, "gate": self.gate}
-            self._spawn()
+            if not self._process:
+                self._spawn()
+            self._is_only_python = False
             self.description = self._exchange("start", arguments)
             self._require_right_device()
         except BuildError as error:

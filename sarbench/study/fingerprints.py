@@ -30,7 +30,7 @@ MEASURING_SOURCES = _in_package(
     *(f"runner/{name}.py" for name in ("environment", "floor", "peaks", "processes", "seats")),
     *("runner/supervisor.py", "frameworks/mpi.py"),
     *(f"jobs/{name}.py" for name in ("admission", "budget", "check", "crew", "examiner")),
-    *(f"jobs/{name}.py" for name in ("quiet_host", "round", "timing", "tracing")),
+    *(f"jobs/{name}.py" for name in ("quiet_host", "round", "starts", "timing", "tracing")),
     *("records/canaries.py", "runner/tracers.py"),
 )
 METERING_SOURCES = _in_package("jobs/metering.py", "runner/meters.py")

@@ -65,7 +65,7 @@ def serve(channel: int, lifeline: int, begin: Callable[[Launch], Any] = TracingS
         try:
             if method == "start":
                 session, method, arguments = begin(Launch(**arguments)), "describe", {}
-            reply = {"result": session.answer(method, arguments)}
+            reply = {"result": None if method == "greet" else session.answer(method, arguments)}
         except Exception as error:
             reply = {"failure": failure(error)}
         print(json.dumps(reply, ensure_ascii=False), file=stream, flush=True)

@@ -102,3 +102,14 @@ def test_an_exception_and_a_log_that_are_not_utf8_can_be_recorded(tmp_path, open
     stored = Outcome.failed("toy/array", "case", None, raised.value).model_dump_json()
     assert "OSError: caf?" in stored
     assert "said \ufffd" in stored
+
+
+def test_a_process_that_is_started_early_loads_its_variant_only_in_its_turn(tmp_path, open_toy):
+    marker = tmp_path / "imported by"
+    runtime = f"import os, pathlib; pathlib.Path({str(marker)!r}).write_text(str(os.getpid()))"
+    worker = open_toy(toy(tmp_path / "frameworks", runtime=runtime))
+    worker.start_python()
+    waiting = [child.pid for child in psutil.Process().children(recursive=True)]
+    assert not worker.running and not marker.exists()
+    worker.start()
+    assert worker.running and int(marker.read_text()) in waiting
