@@ -170,7 +170,7 @@ Function stripped_detect(int rows, int columns, float factor) {
 template <int GUARD, int TRAINING>
 Function narrow_detect(int rows, int columns, float factor) {
   if (columns % 4) return stripped_detect<Strip<GUARD, TRAINING, false, 4, 12, 0, 8>, 2>(rows, columns, factor);
-  return stripped_detect<Strip<GUARD, TRAINING, true, 8, 10, 8, 4>, 1>(rows, columns, factor);
+  return stripped_detect<Strip<GUARD, TRAINING, true, 8, 10, 4, 4>, 2>(rows, columns, factor);
 }
 
 }  // namespace tuned
