@@ -1,6 +1,5 @@
 """What has to be known of a whole recording before any part of it is attributed."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,13 +7,12 @@ import numpy as np
 
 from sarbench.analysis.attribution.call import PASSES
 from sarbench.analysis.attribution.distortion import MICROSECOND, Distortion
+from sarbench.explanation.recompilation import Compilations
 from sarbench.explanation.spool import FOREIGN_THREAD, ON_A_CPU, Spool
 from sarbench.records.events import ON_DEVICE
 
 NANOSECOND = 1e-9
 REPEATS = 4  # what a run does this often, it does in a loop
-LEAST_RECOMPILATIONS = 2  # one may be the same kernel for a second type
-ABI_TAG = re.compile(r"\[abi:[^]]*]?")  # in which Numba numbers each compilation of a kernel
 # What a GPU's driver adds for each traced request, besides the tracer's own code, which times
 # itself. From distortion.csv of the reference run: cuda/plain and pyopencl/raw.
 DRIVER_DISTORTION = {
@@ -74,19 +72,29 @@ class Survey:
         self.compiles = compiles[np.argsort(compiles["start"])]
         firsts: dict[tuple[int, int], int] = {}  # by site and kernel
         fresh: dict[tuple[int, int], int] = {}  # by the latest compilation and kernel
+        launchers: dict[tuple[int, int], int] = {}  # by the latest compilation and site
+        ends: dict[tuple[int, int], int] = {}  # by site, with times negated
         for block in spool.blocks():
             work = spool.only(block, *PASSES)
             _earliest(firsts, work["site"], work["name"], work["asked"])
             work = spool.only(work, "kernel")
             latest = np.searchsorted(self.compiles["start"], work["answered"]) - 1
             _earliest(fresh, latest, work["name"], work["asked"])
+            _earliest(launchers, latest, work["site"], work["asked"])
+            _earliest(ends, work["site"], np.zeros_like(latest), -work["asked"])
         self.first_kernel = self.begin if calls else min(fresh.values(), default=self.end)
         self.first_uses = np.array([] if calls else list(firsts.values()), dtype=np.int64)
         """When each site first asked for each of its kernels."""
         pairs = sorted((time, n, name) for (n, name), time in fresh.items() if n >= 0)
-        self.fresh_uses, self.fresh_compiles, names = np.array(pairs, int).reshape(-1, 3).T
+        self.fresh_uses, self.fresh_compiles, _ = np.array(pairs, int).reshape(-1, 3).T
         """When each kernel was first asked for after a compilation, and which one that was."""
-        self.is_repeat = self._repeats([ABI_TAG.sub("", spool.words[n]) for n in names])
+        made = Compilations(
+            self.compiles["site"].tolist(),
+            sorted(((n, spool.words[name]) for _, n, name in pairs), key=lambda each: each[0]),
+            launchers,
+            {site: -time for (site, _), time in ends.items()},
+        )
+        self.is_repeat = np.ones(len(self.compiles), bool) if calls else made.repeats()
         """For each compilation, whether it made again what its site had made before."""
         if calls:
             self.last_work = self.end
@@ -112,30 +120,6 @@ class Survey:
             if (device := Device(*words, bool(row["marks"] & ON_A_CPU))) not in self.devices:
                 self.devices.append(device)
         return spool.only(block, "compile")
-
-    def _repeats(self, names: list[str]) -> np.ndarray:
-        """What a compilation made is known by the next kernel that was launched. But if any kernel
-        before the next compilation is new, a library may have loaded it along with a known helper.
-        """
-        if self.calls:
-            return np.ones(len(self.compiles), dtype=bool)
-        sites = self.compiles["site"].tolist()
-        uses = np.searchsorted(self.fresh_compiles, np.arange(len(sites))).tolist()
-        kernels, owners = [*names, ""], [*self.fresh_compiles.tolist(), -1]
-        debuts = dict(zip(names[::-1], self.fresh_compiles[::-1].tolist(), strict=True))
-        with_new = set(debuts.values())
-        first: dict[tuple[int, str], int] = {}
-        again = [
-            first.setdefault((site, kernels[use]), use) != use and owners[use] not in with_new
-            for site, use in zip(sites, uses, strict=True)
-        ]
-        repeated = {
-            (s, use) for s, use, is_again in zip(sites, uses, again, strict=True) if is_again
-        }
-        counts = Counter(site for site, _ in repeated)
-        return np.array(again, bool) & (
-            np.array([counts[s] for s in sites]) >= LEAST_RECOMPILATIONS
-        )
 
     def rows(self, sites: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.sites, sites)

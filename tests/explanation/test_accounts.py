@@ -191,6 +191,21 @@ def test_a_helper_that_follows_each_load_of_a_library_is_not_recompiled(tmp_path
     assert program.account(tmp_path).steady_causes["compilation"] == 0
 
 
+@pytest.mark.parametrize(("tuning_steps", "kinds"), [((0, 9), []), (range(10), ["recompile"])])
+def test_a_library_that_tunes_itself_in_a_first_call_is_not_recompiling(
+    tmp_path, tuning_steps, kinds
+):
+    program = started("torch")
+    for step in range(10):  # the last batch has another size
+        for _ in range(5 * (step in tuning_steps)):
+            program.call("compile", 10, 20_000, "cuLibraryLoadData")
+            program.launch(10, 1000, name="convolution")
+        program.launch(10, 1000, name="convolution")
+        program.launch(11, 1000, name="loss")
+    program.wait(12)
+    assert [remedy.kind for remedy in program.account(tmp_path).remedies] == kinds
+
+
 def test_a_kernel_is_recompiled_though_numba_numbers_each_version(tmp_path):
     program = started("numba")
     for version in range(1, 11):
