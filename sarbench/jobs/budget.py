@@ -17,6 +17,14 @@ def _shows_growth(timed: list[tuple[Case, float]]) -> bool:
     return least.flops < most.flops and LEAST_GROWTH * sooner < later
 
 
+def _can_predict(case: Case, timed: list[tuple[Case, float]]) -> bool:
+    """A higher intensity may only add launches, which says nothing of a larger size."""
+    if any(other.size >= case.size for other, _ in timed):
+        return _shows_growth(timed)
+    intensities = {other.intensity for other, _ in timed}
+    return any(_shows_growth([e for e in timed if e[0].intensity == n]) for n in intensities)
+
+
 class Budget:
     def __init__(self, call_seconds: float, exempt: str) -> None:
         self._limit, self._exempt = call_seconds, exempt
@@ -35,7 +43,7 @@ class Budget:
             if hung.flops <= case.flops:
                 raise Failure("over_budget", f"{hung.case_id}, which is no larger, timed out")
         smaller = [(c, t) for c, t in self._seconds[variant, case.problem] if c.flops < case.flops]
-        if variant == self._exempt or not _shows_growth(smaller):
+        if variant == self._exempt or not _can_predict(case, smaller):
             return
         predicted = case.flops * min(seconds / c.flops for c, seconds in smaller)
         if predicted > self._limit:

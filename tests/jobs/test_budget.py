@@ -8,11 +8,15 @@ from sarbench.jobs.budget import Budget
 from sarbench.records.status import Failure
 
 
+def case(size, intensity=1):
+    return SimpleNamespace(problem="p", size=size, intensity=intensity, flops=size * intensity)
+
+
 def require(flops, timed):
     budget = Budget(0.5, exempt="base/plain")
     for smaller, seconds in timed.items():
-        budget.took("toy/v", SimpleNamespace(problem="p", flops=smaller), seconds)
-    budget.require("toy/v", SimpleNamespace(problem="p", flops=flops))
+        budget.took("toy/v", case(smaller), seconds)
+    budget.require("toy/v", case(flops))
 
 
 @pytest.mark.parametrize(
@@ -33,3 +37,12 @@ def test_only_times_that_grow_with_the_work_refuse_a_case(timed, predicted):
         with pytest.raises(Failure) as refusal:
             require(1.8e8, timed)
         assert f"predicted to take {predicted}" in refusal.value.reason
+
+
+def test_more_iterations_of_a_tiny_image_predict_more_iterations_but_no_larger_image():
+    budget = Budget(0.5, exempt="base/plain")
+    budget.took("toy/v", case(256**2, 2), 0.0028)  # CuPy's despeckle
+    budget.took("toy/v", case(84 * 338, 8), 0.0113)
+    budget.require("toy/v", case(6144**2, 2))  # which takes 0.02 s
+    with pytest.raises(Failure, match=r"predicted to take 1\.4 s"):
+        budget.require("toy/v", case(256**2, 1000))
