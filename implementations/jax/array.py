@@ -10,6 +10,7 @@ from .runtime import jit, loop
 
 LIGHT_SPEED = 299_792_458.0  # m/s
 POWER_FLOOR = 1e-30
+RUN, PIXELS_TO_A_DETECTION = 16, 512  # for listing detections
 BAND_BYTES = {"cuda": 1 << 29, "cpu": 1 << 23}  # bounds each temporary of the all-pairs problems
 
 
@@ -99,9 +100,7 @@ def despeckle(image: Array, iterations: int) -> Array:
     return loop(iterations, lambda _, image: _diffuse(image), image)
 
 
-@jit("guard", "training", "factor")
-def _running_count(image: Array, guard: int, training: int, factor: float) -> tuple[Array, Array]:
-    """The detections up to each pixel, and in all."""
+def _exceeds(image: Array, guard: int, training: int, factor: float) -> Array:
     reach = guard + training
 
     def outer(image: Array, axis: int) -> Array:
@@ -117,16 +116,25 @@ def _running_count(image: Array, guard: int, training: int, factor: float) -> tu
     whole = sides + _sum_along(image, 1, -guard, guard)
     ring = outer(whole, 0) + _sum_along(sides, 0, -guard, guard)
     # Multiplied out, an empty ring gives 0 > 0 and needs no special case.
-    detected = image * (square(reach) - square(guard)) > factor * ring
-    counts = jnp.cumsum(detected, dtype=jnp.int32)
-    return counts, counts[-1]
+    return image * (square(reach) - square(guard)) > factor * ring
 
 
-@jit("capacity")
-def _indices(counts: Array, capacity: int) -> Array:
-    """The nth detection is where the running count first reaches n."""
+@jit("guard", "training", "factor", "capacity")
+def _detections(
+    image: Array, guard: int, training: int, factor: float, capacity: int
+) -> tuple[Array, Array]:
+    """The first `capacity` of them, and their number. The nth is where the running count first
+    reaches n, which is sought among runs of pixels and then within one.
+    """
+    detected = _exceeds(image, guard, training, factor).ravel()
+    runs = jnp.pad(detected, (0, -len(detected) % RUN)).reshape(-1, RUN)
+    counts = runs.sum(axis=1, dtype=jnp.int32)
+    ends = jnp.cumsum(counts, dtype=jnp.int32)
     wanted = jnp.arange(1, capacity + 1, dtype=jnp.int32)
-    return jnp.searchsorted(counts, wanted, method="scan_unrolled").astype(jnp.int64)
+    run = jnp.minimum(jnp.searchsorted(ends, wanted, method="scan_unrolled"), len(runs) - 1)
+    rank = wanted - (ends - counts)[run]
+    within = (jnp.cumsum(runs[run], axis=1, dtype=jnp.int32) < rank[:, None]).sum(axis=1)
+    return RUN * run.astype(jnp.int64) + within, ends[-1]
 
 
 @jit("count")
@@ -136,11 +144,13 @@ def _first(indices: Array, count: int) -> Array:
 
 
 def detect(image: Array, guard: int, training: int, factor: float) -> Array:
-    counts, total = _running_count(image, guard, training, factor)
-    # A graph's shapes are fixed, so the count goes through the host. Rounding it up to a power of
-    # two spares a new graph for each new count.
-    count = int(total)
-    return _first(_indices(counts, 1 << count.bit_length()), count)
+    # A graph's shapes are fixed, so the list has a guessed length, and the count goes through the
+    # host. After a short guess, a power of two spares a new graph for each new count.
+    capacity = image.size // PIXELS_TO_A_DETECTION + RUN
+    indices, total = _detections(image, guard, training, factor, capacity)
+    if (count := int(total)) > capacity:
+        indices, _ = _detections(image, guard, training, factor, 1 << count.bit_length())
+    return _first(indices, count)
 
 
 @jit("bins")
