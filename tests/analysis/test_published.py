@@ -18,7 +18,7 @@ from sarbench.base.paths import STUDY
 
 pytestmark = pytest.mark.xdist_group("published")
 
-REFERENCE = STUDY / "results/reference"
+REFERENCE, BENCHMARKS = STUDY / "results/reference", STUDY / "results/benchmarks"
 MANUAL = "docs/reference-run.md"
 
 
@@ -78,9 +78,9 @@ def test_each_quoted_mean_is_the_records():
 
 def test_the_manuals_tuned_figures_follow_from_the_stored_times(monkeypatch):
     monkeypatch.syspath_prepend(STUDY / "benchmarks")
-    from tuned_targets import judged
+    from tuned_tables import judged, scene_table
 
-    times = read_table(REFERENCE / "h200/tuned/tuned_times.csv")
+    times = read_table(BENCHMARKS / "tuned_times.csv")
     quoted = [row for _, row in rows_of(MANUAL) if "Measure" in row]
     for row, found in zip(quoted, judged(times, times.iloc[0]).itertuples(), strict=True):
         assert (row["Measure"], row["Target"]) == (
@@ -88,6 +88,13 @@ def test_the_manuals_tuned_figures_follow_from_the_stored_times(monkeypatch):
             f"{found.bound} {found.target:,g}",
         )
         assert row["Found"] == as_typed(found.found, row["Found"])
+        assert row["Outcome"] == ("met" if found.met else "missed")
+    columns = {"Gbp/s": "gbps", "dB": "ser_db", "Lead": "lead"}
+    columns |= {"MatX, Gbp/s": "peer_gbps", "MatX, dB": "peer_ser_db"}
+    scenes = [row for _, row in rows_of(MANUAL) if "Scene" in row]
+    for row, (_, found) in zip(scenes, scene_table(times).iterrows(), strict=True):
+        for heading, column in columns.items():
+            assert row[heading] == as_typed(found[column], row[heading]), row["Scene"]
 
 
 def test_the_manuals_losses_are_the_guidelines():
