@@ -115,9 +115,9 @@ def notes_on_merging(runs: Sequence[Run]) -> Iterator[str]:
             hosts[measurement[0]].add(_host(run.machine))
     if pooled := [name for name, found in hosts.items() if len(found) > 1]:
         yield f"several hosts are shown as one {' and one '.join(pooled)}: --apart separates them"
-    sources = defaultdict(set)
+    sources = defaultdict(set)  # a workload's own solutions are other source under the same label
     for job in (job for run in runs for job in run.runnable):
         for label, entry in job.variants.items():
-            sources[label].add(entry.source)
-    if revised := [label for label, digests in sources.items() if len(digests) > 1]:
+            sources[label, job.solutions].add(entry.source)
+    if revised := {label: None for (label, _), digests in sources.items() if len(digests) > 1}:
         yield f"the shards ran different source for {', '.join(revised)}"

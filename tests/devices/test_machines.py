@@ -310,3 +310,9 @@ def test_merging_points_out_other_drivers_and_other_source(plan_for, tmp_path):
     machines, sources = notes_on_merging([first, second])
     assert "machines differ (driver)" in machines
     assert sources.endswith("different source for toy/array")
+
+
+def test_merging_takes_a_workloads_own_solutions_for_no_other_source(plan_for):
+    keys = {"device": "cpu", "frameworks": "numpy"}
+    shards = [plan_for(**keys, problems=name).run for name in ("calibrate", "flood")]
+    assert list(notes_on_merging(shards)) == []
