@@ -48,7 +48,7 @@ def described(results: Measured) -> pd.DataFrame:
         hardware=table["run_id"].map({run: hardware(m) for run, m in machines.items()}),
         software=table["run_id"].map({run: software(m) for run, m in machines.items()}),
     )
-    job = ["run_id", "device_kind"]
+    job = ["run_id", "device_kind", "workload"]  # a workload may hold its own baseline
     baselines = table.loc[table["parent"] == "", [*job, "source", "versions"]].drop_duplicates(job)
     table = table.join(
         baselines.set_index(job).add_suffix("_of_baseline"), on=job, validate="many_to_one"

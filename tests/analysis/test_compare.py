@@ -72,6 +72,23 @@ def test_the_baseline_neither_hides_a_change_nor_poses_as_one(factors, keys, bas
     assert verdicts(steady(), steady(factors, **keys)) == {"base": base, "toy": toy}
 
 
+def test_an_edit_to_one_workloads_baseline_counts_for_that_workload():
+    def with_detect_apart(made, source):
+        results = tables(made)
+        table = results.measurements
+        is_apart = table["problem"] == "detect"
+        table.loc[is_apart, "workload"] = "other"
+        table.loc[is_apart & (table["framework"] == "base"), "source"] = source
+        return results
+
+    problems = "calibrate", "detect"
+    before = with_detect_apart(steady(problems=problems), "own")
+    after = with_detect_apart(steady({(BASELINE, "detect"): 1.3}, problems=problems), "edited")
+    cases = compare(before, after)[0].set_index(["framework", "problem"])["verdict"]
+    assert cases["base", "detect"] == "slower"
+    assert set(cases.drop(("base", "detect"))) == {"unchanged"}
+
+
 @pytest.mark.parametrize(("source", "verdict"), [("edited", "slower"), ("same", "undecided")])
 def test_a_noisy_baseline_does_not_hide_the_cost_of_new_code(source, verdict):
     def run(factor, source):
