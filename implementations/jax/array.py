@@ -10,7 +10,8 @@ from .runtime import jit, loop
 
 LIGHT_SPEED = 299_792_458.0  # m/s
 POWER_FLOOR = 1e-30
-RUN, PIXELS_TO_A_DETECTION = 16, 512  # for listing detections
+RUN = 16  # pixels whose detections are counted together
+PIXELS_TO_A_DETECTION = 512  # the guess that sets the length of the list of detections
 BAND_BYTES = {"cuda": 1 << 29, "cpu": 1 << 23}  # bounds each temporary of the all-pairs problems
 
 

@@ -21,6 +21,7 @@ class Compilations:
     launchers: dict[tuple[int, int], int]
     """When each site first launched a kernel after each compilation, by its number and the site."""
     last_launches: dict[int, int]
+    """When each site last launched a kernel, or 0 if it never did."""
 
     def repeats(self) -> np.ndarray:
         """What a compilation made is known by the next kernel that was launched. But if any kernel
@@ -28,7 +29,10 @@ class Compilations:
         """
         owners = [*(number for number, _ in self.kernels), len(self.sites)]
         names = [*(ABI_TAG.sub("", name) for _, name in self.kernels), ""]
-        with_new = set(dict(zip(names[-2::-1], owners[-2::-1], strict=True)).values())
+        debuts: dict[str, int] = {}  # the compilation after which each name first appears
+        for name, number in zip(names[:-1], owners[:-1], strict=True):
+            debuts.setdefault(name, number)
+        with_new = set(debuts.values())
         uses = list(zip(self.sites, np.searchsorted(owners, range(len(self.sites))), strict=True))
         first: dict[tuple[int, str], int] = {}
         again = [
@@ -57,7 +61,7 @@ class Compilations:
             )
             starts = np.searchsorted([number for number, _ in others], own[site])
             later_visits = sum(earlier != later for earlier, later in pairwise(starts))
-            is_revisited = others and self.last_launches.get(site, 0) > others[0][1]
+            is_revisited = others and self.last_launches[site] > others[0][1]
             if is_revisited and later_visits < LEAST_RECOMPILATIONS:
                 settled.add(site)
         return settled

@@ -73,7 +73,7 @@ class Survey:
         firsts: dict[tuple[int, int], int] = {}  # by site and kernel
         fresh: dict[tuple[int, int], int] = {}  # by the latest compilation and kernel
         launchers: dict[tuple[int, int], int] = {}  # by the latest compilation and site
-        ends: dict[tuple[int, int], int] = {}  # by site, with times negated
+        last_launches = np.zeros_like(self.sites)
         for block in spool.blocks():
             work = spool.only(block, *PASSES)
             _earliest(firsts, work["site"], work["name"], work["asked"])
@@ -81,7 +81,7 @@ class Survey:
             latest = np.searchsorted(self.compiles["start"], work["answered"]) - 1
             _earliest(fresh, latest, work["name"], work["asked"])
             _earliest(launchers, latest, work["site"], work["asked"])
-            _earliest(ends, work["site"], np.zeros_like(latest), -work["asked"])
+            np.maximum.at(last_launches, self.rows(work["site"]), work["asked"])
         self.first_kernel = self.begin if calls else min(fresh.values(), default=self.end)
         self.first_uses = np.array([] if calls else list(firsts.values()), dtype=np.int64)
         """When each site first asked for each of its kernels."""
@@ -92,7 +92,7 @@ class Survey:
             self.compiles["site"].tolist(),
             sorted(((n, spool.words[name]) for _, n, name in pairs), key=lambda each: each[0]),
             launchers,
-            {site: -time for (site, _), time in ends.items()},
+            dict(zip(self.sites.tolist(), last_launches.tolist(), strict=True)),
         )
         self.is_repeat = np.ones(len(self.compiles), bool) if calls else made.repeats()
         """For each compilation, whether it made again what its site had made before."""

@@ -39,7 +39,7 @@ def sample_pulses(geometry: Geometry) -> np.ndarray:
     return np.isin(np.arange(len(antenna)), np.random.default_rng(0).choice(near, count, False))
 
 
-def could_pass_carrier(geometry: Geometry) -> bool:
+def could_exceed_carrier(geometry: Geometry) -> bool:
     """Whether the bins are fine enough to hold a band that is too wide for its middle frequency."""
     return LIGHT_SPEED / (2 * geometry.dr) > 2 * geometry.f_ref
 

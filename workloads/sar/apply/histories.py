@@ -176,7 +176,7 @@ def open_compress(
 
 
 def _check_of_profiles(geometry: units.Geometry) -> direct.EchoCheck | None:
-    if not (echo_checks.could_pass_carrier(geometry) or echo_checks.could_be_km(geometry)):
+    if not (echo_checks.could_exceed_carrier(geometry) or echo_checks.could_be_km(geometry)):
         return None
     chosen = echo_checks.sample_pulses(geometry)
 
