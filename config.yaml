@@ -22,7 +22,7 @@ presets:
     limits: {sample_seconds: 0.01, call_seconds: 0.5, timeout_seconds: 180}
     sweeps:
       cpu: {sides: [64, 256, 1024], anchor: 256, ranks: [2]}
-      cuda: {sides: [256, 1536, 3072, 6144], anchor: 1536, queued: [256, 6144], ranks: [2, 4]}
+      cuda: {sides: [256, 1536, 6144], anchor: 1536, queued: [256, 6144], ranks: [2, 4]}
 
   full:
     rounds: 10
@@ -67,4 +67,4 @@ presets:
     limits: {sample_seconds: 0.01, call_seconds: 0.5, timeout_seconds: 180}
     sweeps:
       cpu: {sides: [64, 256], anchor: 256}
-      cuda: {sides: [256, 3072], anchor: 256}
+      cuda: {sides: [256, 1536], anchor: 256}

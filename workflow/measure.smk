@@ -11,7 +11,7 @@ rule check:
     params:
         lambda wildcards: schedule.arguments(wildcards.record),
     priority: 1
-    threads: max(1, workflow.cores // CHECKS_AT_ONCE)
+    threads: lambda wildcards: schedule.check_threads(wildcards.record, workflow.cores)
     resources:
         **ON_GPU,
     shell:

@@ -8,7 +8,7 @@ from sarbench.study.result_folder import open_study
 from sarbench.base.paths import LAUNCHER, PACKAGE, STUDY
 from sarbench.study.plan import READY, Plan
 from sarbench.base.exit_status import exit_on_error
-from sarbench.study.schedule import CHECKS_AT_ONCE, Schedule
+from sarbench.study.schedule import Schedule
 from sarbench.study.slurm import resources
 
 JOB = [sys.executable, "-P", str(LAUNCHER), "sarbench.cli.job"]

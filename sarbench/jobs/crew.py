@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from sarbench.devices.readings import memory_used
@@ -31,10 +31,14 @@ class Crew:
 
     @contextmanager
     def stopped_afterwards(self) -> Iterator[None]:
-        with ExitStack() as stack:
-            for worker in self.workers.values():
-                stack.enter_context(worker)
+        try:
             yield
+        finally:  # a driver takes a while to clear up after each
+            self.together(lambda label: self.workers[label].stop(), self.workers)
+
+    def start(self, labels: Iterable[str]) -> None:
+        """Together, which is quicker than each at its first case. That case meets any failure."""
+        self.together(lambda label: self.workers[label].start(), labels)
 
     def together(self, step: Step, labels: Iterable[str]) -> list[Any]:
         """Each label's result, or its Failure."""

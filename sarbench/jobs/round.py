@@ -77,6 +77,7 @@ class Round:
         load, crew = OtherLoad(), self._timer.crew
         with closing(self._examiner), closing(self._timer.starters):
             with crew.stopped_afterwards() if self._owns_workers else nullcontext():
+                crew.start(self._expected() if calls else [])
                 self._visit_all("calls", calls, self._timer, self._entrants)
                 self._conditions.append(read_conditions(device))
                 if traced:
@@ -86,6 +87,11 @@ class Round:
         self._spread_wrong_answers()
         self.journal.replace_with(self._whole(load.cores() if self._owns_workers else None))
         self._progress.finish(o for o in self._outcomes.values() if o.variant in self.job.variants)
+
+    def _expected(self) -> set[str]:
+        """The variants that have passed a check. Ranks wait, because a case says how many run."""
+        passed = {label for label, _ in self._admission.passed}
+        return set() if self.job.distributed or not passed else passed | {self.job.baseline}
 
     def _schedule(self, modes: Iterable[Mode]) -> Schedule:
         """The first round goes from small to large, for the budget. The others are shuffled."""

@@ -13,6 +13,7 @@ from sarbench.study.plan import READY, Plan
 
 TRACED = -1  # in the place of a round's number
 CHECKS_AT_ONCE = 4  # on a large machine; each then splits its cases over its share of the cores
+MOST_FOR_A_CHECK = 0.5  # of the cores, or it would wait for the last of the builds
 
 
 def any_of(names: Iterable[str]) -> str:
@@ -111,6 +112,20 @@ class Schedule:
     def arguments(self, record: str) -> list[str]:
         job, number = self.places[record]
         return [job.folder, *([str(number)] if number > 0 else [])]
+
+    def check_threads(self, record: str, cores: int) -> int:
+        """By the job's share of the bytes to check, so that all the checks end at about one time.
+
+        Slurm gives every check the same part of the node.
+        """
+
+        def load(job: Job) -> int:
+            cases = self.run.cases[job.device]
+            return sum(cases[key].footprint for e in job.variants.values() for key in e.all_cases)
+
+        share = load(self.places[record][0]) / max(1, sum(map(load, self.run.runnable)))
+        wanted = 0 if self.plan.node else int(min(share, MOST_FOR_A_CHECK) * cores)
+        return max(1, cores // CHECKS_AT_ONCE, wanted)
 
     def priority(self, record: str) -> int:
         """Below zero, so that all other work comes before the first timed job."""

@@ -8,28 +8,22 @@ smoke:
     cuda: *tiny
 
 standard:
-  cold_problems: [calibrate, multilook, coherence]
+  cold_problems: [calibrate, multilook, echo]
   sweeps:
     cpu:
       intensities:
-        multilook: [2, 8, 16]
-        coherence: [3, 11, 21]
-        despeckle: [8, 32]
-        detect: [1, 8, 16]
-        compress: [256, 4096, 16384]
-        echo: [1, 64, 256]
-        backproject: [4, 64, 128]
+        <<: &heavier
+          multilook: [16]
+          coherence: [21]
+          despeckle: [8]
+          detect: [16]
+          compress: [16384]
+        echo: [1, 64]
+        backproject: [4]
       extra:
         - &launches {problem: despeckle, side: 32, intensity: 16}  # nothing but launches
     cuda:
-      intensities:
-        multilook: [8, 16]
-        coherence: [11, 21]
-        despeckle: [8, 32]
-        detect: [8, 16]
-        compress: [4096, 16384]
-        echo: [1, 4096]
-        backproject: [4, 64]
+      intensities: *heavier
       extra:
         - *launches
         - {problem: echo, side: 1536, intensity: 256}
