@@ -22,6 +22,8 @@ from .runtime import plan_inverse_fft
 LIGHT_SPEED = 299_792_458.0  # m/s
 POWER_FLOOR = 1e-30
 SEGMENT = 64  # pixels of a row whose detections one thread lists
+# Quadrants' own float64 reduction has every thread of a full grid add to one address.
+BAND_ROWS, PARTIAL_SUMS = 32, 32
 
 # With `fastcache`, a later process loads a kernel without parsing it. It may read no global number.
 kernel = qd.kernel(fastcache=True)
@@ -118,15 +120,26 @@ def _neighbours(image: NDArray[qd.f32, 2], row: int, column: int) -> vec4:
 
 @kernel
 def _despeckle(
-    image: NDArray[qd.f32, 2], coefficient: NDArray[qd.f32, 2], updated: NDArray[qd.f32, 2]
+    image: NDArray[qd.f32, 2],
+    band_rows: int,
+    sums: NDArray[qd.f64, 2],
+    coefficient: NDArray[qd.f32, 2],
+    updated: NDArray[qd.f32, 2],
 ) -> None:
-    contrast, pairs = qd.f64(0.0), 0
-    for row, pair in qd.ndrange(image.shape[0], image.shape[1] // 2):
-        left, right = image[row, 2 * pair], image[row, 2 * pair + 1]
-        if min(left, right) > 0:
-            # The compiler turns these into reductions.
-            qd.atomic_add(contrast, qd.f64(((left - right) / (left + right)) ** 2))
-            qd.atomic_add(pairs, 1)
+    """`sums` has partial sums of the contrast and of the pairs. They start and end as zeros."""
+    for band, pair in qd.ndrange((image.shape[0] - 1) // band_rows + 1, image.shape[1] // 2):
+        own = vec2(0)
+        for row in range(band * band_rows, min((band + 1) * band_rows, image.shape[0])):
+            left, right = image[row, 2 * pair], image[row, 2 * pair + 1]
+            if min(left, right) > 0:
+                own += vec2(((left - right) / (left + right)) ** 2, 1)
+        qd.atomic_add(sums[0, pair % sums.shape[1]], qd.f64(own.x))
+        qd.atomic_add(sums[1, pair % sums.shape[1]], qd.f64(own.y))
+    contrast, pairs = qd.f64(0.0), qd.f64(0.0)
+    qd.loop_config(serialize=True)
+    for part in range(sums.shape[1]):
+        contrast, pairs = contrast + sums[0, part], pairs + sums[1, part]
+        sums[0, part], sums[1, part] = 0, 0
     e = min(qd.f32(contrast / max(pairs, 1)), 1 / 3)
     s = 2 * e / (1 - e)
     for row, column in image:
@@ -144,10 +157,10 @@ def _despeckle(
 
 
 def despeckle(image: qd.Ndarray, iterations: int) -> qd.Ndarray:
-    coefficient = qd.ndarray(qd.f32, image.shape)
+    sums, coefficient = qd.ndarray(qd.f64, (2, PARTIAL_SUMS)), qd.ndarray(qd.f32, image.shape)
     for _ in range(iterations):
         updated = qd.ndarray(qd.f32, image.shape)
-        _despeckle(image, coefficient, updated)
+        _despeckle(image, BAND_ROWS, sums, coefficient, updated)
         image = updated
     return image
 
