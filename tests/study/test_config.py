@@ -6,6 +6,7 @@ from sarbench.base.errors import UserError
 from sarbench.problem.catalogue import find_workloads
 from sarbench.study.config import load_config
 from sarbench.study.planning import make_plan
+from sarbench.study.schedule import Schedule
 from sarbench.study.sweeps import Cases
 from sarbench.workloads.sar import PROBLEMS
 
@@ -41,6 +42,15 @@ def test_the_best_variant_of_a_style_runs_the_whole_sweep_and_on_request_every_m
     headline, swept = cases()
     assert swept == {"resident": headline["resident"]} != headline
     assert cases(swept_in_every_mode=True) == (headline, headline)
+
+
+def test_the_check_with_the_most_to_do_gets_the_most_cores(tmp_path):
+    plan = plan_for(tmp_path, frameworks="numpy", leave_out="openmp/tuned")
+    fewer = plan.run.jobs[1].variants["numpy/array"].cases
+    fewer.update({mode: keys[:1] for mode, keys in fewer.items()})
+    checks = [job.record(0) for job in plan.run.runnable]
+    assert [Schedule(plan).check_threads(record, 16) for record in checks] == [8, 4]
+    assert [Schedule(plan).check_threads(record, 1) for record in checks] == [1, 1]
 
 
 def test_keys_take_any_letter_case_and_numbers_may_be_a_comma_list():

@@ -12,18 +12,18 @@ standard:
   sweeps:
     cpu:
       intensities:
-        <<: &heavier
-          multilook: [16]
-          coherence: [21]
-          despeckle: [8]
-          detect: [16]
-          compress: [16384]
+        <<: &shared
+          multilook: [8, 16]
+          coherence: [11, 21]
+          despeckle: [4, 8]
+          detect: [8, 16]
+          compress: [4096, 16384]
         echo: [1, 64]
-        backproject: [4]
+        backproject: [4, 64]
       extra:
         - &launches {problem: despeckle, side: 32, intensity: 16}  # nothing but launches
     cuda:
-      intensities: *heavier
+      intensities: {<<: *shared, echo: [1], backproject: [4]}
       extra:
         - *launches
         - {problem: echo, side: 1536, intensity: 256}
