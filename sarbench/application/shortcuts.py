@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sarbench.application.blocks import Job, cuts_of, shrinking
+from sarbench.application.blocks import GPU_BLOCK_BYTES, Job, cuts_of, shrinking
 from sarbench.application.in_process import InProcess
 from sarbench.problem.definition import Parameters, Problem
 from sarbench.problem.device_array import HOST, DeviceArray, like
@@ -22,6 +22,13 @@ Array = np.ndarray | DeviceArray
 
 def _bytes(array: Array) -> int:
     return array.size * array.dtype.itemsize
+
+
+def _most_uploaded(direct: Direct) -> int:
+    """Memory must not grow with a stream, so one that is summed may only be as large as a block."""
+    if not direct.stream:
+        return MOST_UPLOADED
+    return GPU_BLOCK_BYTES if direct.stream.join == "sum" else 0
 
 
 def signature(sources: Sequence[Source], options: Parameters) -> Hashable | None:
@@ -71,7 +78,7 @@ class Shortcut:
             return None
         large = tuple(places[id(source)] for source in direct.sources)
         away = [s for s in map(sources.__getitem__, large) if not cls._is_on(engine, s)]
-        if away and (direct.stream or sum(map(_bytes, away)) > MOST_UPLOADED):
+        if away and sum(map(_bytes, away)) > _most_uploaded(direct):
             return None
         others = {place: s for place, s in enumerate(sources) if place not in large}
         is_small = not task.files and sum(map(_bytes, others.values())) <= MOST_COMPARED
@@ -82,6 +89,14 @@ class Shortcut:
     @staticmethod
     def _is_on(engine: InProcess, source: Array) -> bool:
         return isinstance(source, DeviceArray) and source.place == engine.place
+
+    def _placed(self, array: Array) -> DeviceArray:
+        """A stream outlasts its blocks. One that is on the device is read as it is laid out."""
+        engine = self.engine
+        if not self.direct.stream:
+            return engine.put(array)
+        is_there = isinstance(array, DeviceArray) and array.place == engine.place
+        return array if is_there else engine.keep(engine.put(array))  # type: ignore[return-value]
 
     def serves(self, sources: Sequence[Any]) -> bool:
         """Whether the small inputs are as they were. The engine must be in use."""
@@ -111,7 +126,7 @@ class Shortcut:
         job = Job(engine, self.problem, self.parameters, report)
 
         def attempt(rows: int) -> DeviceArray | None:
-            arrays = given if stream else [engine.put(array) for array in given]
+            arrays = list(map(self._placed, given))
             if not direct.suits(engine, arrays):
                 return None
             cuts = cuts_of(stream, self.total, rows)

@@ -21,13 +21,17 @@ from sarbench.study.context import Context
 RESULTS = Path("results"), STUDY / "results" / "reference"
 
 
+def in_process_variants(known: dict[str, Variant]) -> list[Variant]:
+    """Tuned ones, then the root, and then those that only put an abstraction on top of it."""
+    inside = filter(in_process_header, known.values())
+    return sorted(inside, key=lambda variant: (variant.manifest.controlled, variant.is_root))
+
+
 def _labels(known: dict[str, Variant], device: Device, problem: str, work: int) -> Iterator[str]:
     """Those that run in this process come first: they start once, and their data pass through no
     files. Those that no study has measured come last.
     """
-    inside = [variant for variant in known.values() if in_process_header(variant)]
-    # Tuned ones, then the root, and then those that only put an abstraction on top of it.
-    inside.sort(key=lambda variant: (variant.manifest.controlled, variant.is_root))
+    inside = in_process_variants(known)
     yield from (variant.label for variant in inside)
     from sarbench.analysis.advice.ranking import quickest_variants
 

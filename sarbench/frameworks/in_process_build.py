@@ -41,6 +41,7 @@ def build_in_process(
     problems: Iterable[str],
     steps: Iterable[Path],
     announce: Callable[[], None],
+    compiler: str | None = None,
 ) -> Path:
     """Return the library for these problems. `announce` is called before any compiling.
 
@@ -49,7 +50,8 @@ def build_in_process(
     """
     source, steps = variant.source, list(steps)
     header = source.with_name(HEADERS[source.suffix])
-    flags = toolchain.flags_of(variant, toolchain.require_compiler(source), architecture)
+    compiler = compiler or toolchain.require_compiler(source)
+    flags = toolchain.flags_of(variant, compiler, architecture)
     apart = ["-c", f"-I{source.parent}", *(flag for flag in flags if flag != "-shared")]
     interface = including("sarbench_exports.hpp", "sarbench_in_process.hpp")
     shared = [interface + including(*steps)]
@@ -58,18 +60,18 @@ def build_in_process(
         apart = ["--extended-lambda", *("-O0" if flag == "-O3" else flag for flag in apart)]
         shared = [interface, *map(including, steps)]  # nvcc is slow enough to repay a third unit
     texts = [_for_problems(variant, problems), *(including(header) + text for text in shared)]
-    key = toolchain.library_name(variant, architecture), source_digest(*steps)
+    key = toolchain.library_name(variant, architecture, compiler), source_digest(*steps)
     library = folder / f"{digest(key, texts, variant.manifest.options)}.so"
     if library.exists():
         return library
 
     def compiled(text: str) -> str:
         if not (target := folder / f"{digest(key, text)}.o").exists():
-            compile_text(source, text, apart, target)
+            compile_text(compiler, source, text, apart, target)
         return str(target)
 
     announce()
     with ThreadPoolExecutor(len(texts)) as threads:
         objects = list(threads.map(compiled, texts))
-    compile_text(source, None, [*objects, *flags], library)
+    compile_text(compiler, source, None, [*objects, *flags], library)
     return library

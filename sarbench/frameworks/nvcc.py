@@ -49,6 +49,17 @@ def compiler_version(compiler: str) -> str:
     return next((line for line in lines.splitlines() if "release" in line), lines.split("\n")[0])
 
 
+def _major_release(nvcc: str) -> int:
+    """0 if it does not say."""
+    release = re.search(r"release (\d+)", compiler_version(nvcc))
+    return int(release[1]) if release else 0
+
+
+def thread_flags(nvcc: str) -> list[str]:
+    """Kernels are optimised side by side, on all the cores. Their machine code is the same."""
+    return ["--split-compile=0"] if _major_release(nvcc) >= 13 else []
+
+
 def first_complaint(result: subprocess.CompletedProcess[str]) -> str:
     lines = result.stderr.splitlines() or [f"exit status {result.returncode}"]
     return next((line for line in lines if "error" in line or "cannot" in line), lines[0]).strip()
@@ -71,8 +82,7 @@ def _candidates() -> tuple[str, ...]:
 
 def _fault(nvcc: str, cuda: Release, capability: Release) -> str | None:
     """What is wrong with this nvcc. With no GPU at hand, building the kernel is all its test."""
-    release = re.search(r"release (\d+)", compiler_version(nvcc))
-    if cuda and release and int(release[1]) > cuda[0]:  # minor releases are compatible
+    if cuda and _major_release(nvcc) > cuda[0]:  # minor releases are compatible
         return f"the driver runs CUDA {cuda[0]}.{cuda[1]} at most, which is too old for {nvcc}"
     architecture = "sm_{}{}".format(*(capability or libcuda.TURING))
     with tempfile.TemporaryDirectory() as scratch:
@@ -97,16 +107,20 @@ def _stamp(program: str | None) -> object:
     return program and (program, Path(program).stat().st_mtime_ns)
 
 
-@cache
-def _choose(candidates: tuple[str, ...], cuda: Release, capability: Release) -> Choice:
+def _verdict_file(candidates: tuple[str, ...], cuda: Release, capability: Release) -> Path:
     """A success is kept on disk until a compiler, the C library, the driver or the GPU changes."""
-    if not candidates:
-        named = os.environ.get("CUDACXX")
-        return Choice(None, f"CUDACXX is {named}, which was not found" if named else NO_NVCC)
     host = _stamp(shutil.which("gcc")), os.environ.get("NVCC_CCBIN"), platform.libc_ver()
     compilers = [(_stamp(nvcc), compiler_version(nvcc)) for nvcc in candidates]
     key = digest(compilers, host, cuda, capability, TEST_KERNEL.read_text())
-    verdict = platformdirs.user_cache_path("sarbench") / "machine" / f"nvcc-{key}"
+    return platformdirs.user_cache_path("sarbench") / "machine" / f"nvcc-{key}"
+
+
+@cache
+def _choose(candidates: tuple[str, ...], cuda: Release, capability: Release) -> Choice:
+    if not candidates:
+        named = os.environ.get("CUDACXX")
+        return Choice(None, f"CUDACXX is {named}, which was not found" if named else NO_NVCC)
+    verdict = _verdict_file(candidates, cuda, capability)
     with suppress(OSError):
         if (known := os.fsdecode(verdict.read_bytes())) in candidates:
             return Choice(known)
@@ -123,6 +137,14 @@ def _choose(candidates: tuple[str, ...], cuda: Release, capability: Release) -> 
 def choose_nvcc() -> Choice:
     """The one that CUDACXX names, or else one of pip's, those on PATH and the system's."""
     return _choose(_candidates(), libcuda.newest_cuda(), libcuda.capability())
+
+
+def likeliest_untested() -> str | None:
+    """The first that the driver can run, while `choose_nvcc` has yet to find one that works."""
+    candidates, cuda = _candidates(), libcuda.newest_cuda()
+    if not cuda or os.access(_verdict_file(candidates, cuda, libcuda.capability()), os.R_OK):
+        return None
+    return next((nvcc for nvcc in candidates if _major_release(nvcc) <= cuda[0]), None)
 
 
 def nvcc_remedy() -> str:

@@ -63,6 +63,7 @@ def flags_of(variant: Variant, compiler: str, architecture: str) -> list[str]:
     framework = variant.framework
     return [
         *_common_flags(variant.source, architecture),
+        *(nvcc.thread_flags(compiler) if variant.source.suffix == ".cu" else []),
         *(f"-I{NATIVE_HEADERS}", f"-I{framework.kernel_folder}"),
         *([f"-I{framework.folder}"] if framework.solutions else []),  # for its runtime
         *map(framework.expand, framework.manifest.build.flags),
@@ -71,9 +72,9 @@ def flags_of(variant: Variant, compiler: str, architecture: str) -> list[str]:
     ]
 
 
-def library_name(variant: Variant, architecture: str) -> str:
-    """A file name that changes whenever the library would."""
-    framework, compiler = variant.framework, find_compiler(variant)
+def library_name(variant: Variant, architecture: str, compiler: str | None = None) -> str:
+    """A file name that changes whenever the library would. By default, with the chosen compiler."""
+    framework, compiler = variant.framework, compiler or find_compiler(variant)
     key = digest(
         variant.source.name,
         framework.source_digest(),
@@ -93,14 +94,16 @@ def including(*files: Path | str) -> str:
     return "".join(f'#include "{file}"\n' for file in files)
 
 
-def compile_text(source: Path, text: str | None, flags: list[str], library: Path) -> None:
+def compile_text(
+    compiler: str, source: Path, text: str | None, flags: list[str], library: Path
+) -> None:
     """In the language of `source`. With no `text`, the flags name objects to link."""
     with atomic(library) as partial:
         units = [] if text is None else [partial.with_name("unit" + source.suffix)]
         if text is not None:
             units[0].write_text(text)
         result = subprocess.run(
-            [require_compiler(source), *units, "-o", partial, *flags],
+            [compiler, *units, "-o", partial, *flags],
             capture_output=True,
             text=True,
             errors="replace",
@@ -119,10 +122,10 @@ def build(variant: Variant, architecture: str, folder: Path) -> Path:
     """Return the variant's library in `folder`, compiling it unless it is there already."""
     library = folder / library_name(variant, architecture)
     if not library.exists():
-        flags = flags_of(variant, require_compiler(variant.source), architecture)
-        compile_text(
-            variant.source, including(variant.source, "sarbench_exports.hpp"), flags, library
-        )
+        compiler = require_compiler(variant.source)
+        text = including(variant.source, "sarbench_exports.hpp")
+        flags = flags_of(variant, compiler, architecture)
+        compile_text(compiler, variant.source, text, flags, library)
     return library
 
 
@@ -135,7 +138,7 @@ def build_tool(
     key = digest(source.name, source_digest(source.parent), compiler_version(compiler), every)
     library = folder / f"{source.stem}-{key}.so"
     if not library.exists():
-        compile_text(source, including(source), every, library)
+        compile_text(compiler, source, including(source), every, library)
     return library
 
 

@@ -92,6 +92,18 @@ def test_a_warm_call_opens_nothing_and_still_sees_every_input(monkeypatch):
     assert_same(run("calibrate", Borrowed(B), gains), applied("calibrate", B, gains))
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_warm_call_on_pulses_in_the_hosts_memory_gives_the_same_bits(monkeypatch, order):
+    monkeypatch.setattr(calls, "block_rows", lambda *_: 7)
+    release()
+    samples, options = np.array(HISTORY[0], order=order), radar.GRID | {"taper": "taylor"}
+    first = run("image", samples, *HISTORY[1:], **options)
+    monkeypatch.setattr(calls, "opened", None)
+    assert np.array_equal(run("image", samples, *HISTORY[1:], **options), first)
+    assert np.array_equal(run("image", 2 * samples, *HISTORY[1:], **options), 2 * first)
+    release()
+
+
 def test_threads_get_their_own_results():
     def work(n):
         name, inputs, options = CASES[n % len(CASES)]

@@ -10,6 +10,8 @@ import pytest
 from simulated_driver import GIB, UUID, Driver
 from support import TOY_MANIFEST, skip_unless_required, toy
 
+from sarbench.application.engine_choice import Chooser
+from sarbench.application.tasks import opened
 from sarbench.base.errors import UserError
 from sarbench.cli import doctor
 from sarbench.devices import libcuda, nvidia, opencl, probing
@@ -189,6 +191,24 @@ def test_an_nvcc_is_chosen_by_its_test_kernel(plug_in, tmp_path, fault):
     nvcc._choose.cache_clear()  # as in the next command
     assert nvcc.choose_nvcc().nvcc == str(tmp_path / "SYSTEM_TOOLKIT/bin/nvcc")
     assert len((tmp_path / "builds").read_text().splitlines()) == 2
+
+
+def test_apply_compiles_while_a_new_nvcc_is_tested(plug_in, tmp_path):
+    compiling = tmp_path / "compiling"
+    script = (
+        f"case $1 in *unit.cu) echo > {compiling}; exit 1; esac\n"
+        f"/usr/bin/timeout 60 /bin/sh -c 'until [ -e {compiling} ]; do /bin/sleep 0.05; done'"
+        f" || exit 1\n{WORKS}"
+    )
+    plug_in(Driver(version=12040), ["13.0", "12.8"], [WORKS, script])
+    usable = str(tmp_path / "SYSTEM_TOOLKIT/bin/nvcc")
+    assert nvcc.likeliest_untested() == usable
+    context = Context({"cuda": discover()["cuda"]}, probing.probe(), None)
+    problem, task = opened("multilook", [np.ones((8, 8), np.complex64)], {})
+    with pytest.raises(UserError, match="no variant could run"):
+        Chooser(context, problem, None).run(task, print, print)
+    assert nvcc.choose_nvcc() == nvcc.Choice(usable)
+    assert nvcc.likeliest_untested() is None
 
 
 @pytest.mark.parametrize("fault", FAULTS)

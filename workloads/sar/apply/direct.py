@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -140,9 +141,7 @@ def of_pulses(
     check: EchoCheck | None = None,
 ) -> Direct | None:
     """`count` of the pulses in `source` are usable."""
-    if not isinstance(source, DeviceArray) or not is_plain(source, np.complex64):
-        return None
-    if source.shape[0] != count:
+    if isinstance(source, Path) or not is_plain(source, np.complex64) or source.shape[0] != count:
         return None
     if sign == 1 and not taper:
         taper = Taper(*(np.ones(length, np.float32) for length in source.shape))

@@ -56,8 +56,6 @@ class Taper:
     samples: np.ndarray
 
     def on(self, block: Arrays, span: slice) -> Arrays:
-        """`span` says which of the pulses the block holds."""
+        """`span` says which of the pulses the block holds. It rounds as in `steps.hpp`."""
         with np.errstate(over="ignore"):
-            weighted = block[0] * self.samples
-            weighted *= self.pulses[span, None]
-        return weighted, *block[1:]
+            return block[0] * (self.pulses[span, None] * self.samples), *block[1:]
