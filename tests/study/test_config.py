@@ -91,9 +91,9 @@ def test_a_mistake_is_named(tmp_path, keys, complaint):
 
 @pytest.mark.parametrize(("preset", "largest"), [("standard", 6144), ("full", 8192)])
 def test_gpu_sweeps_cover_the_sizes_and_every_knob(preset, largest):
-    settings = load_config({}).presets[preset]
+    settings, catalogue = load_config({}).presets[preset], find_workloads()
     cases = Cases.on(
-        "cuda", settings.sweeps["cuda"], find_workloads(), list(PROBLEMS.values()), []
+        "cuda", settings.sweeps["cuda"], catalogue, catalogue.chosen(["sar"]), []
     ).all.values()
     assert settings.rounds >= 5
     for problem in PROBLEMS.values():
