@@ -32,6 +32,11 @@ def pin(array: np.ndarray) -> np.ndarray:
 
 
 def upload(array: np.ndarray) -> cp.ndarray:
+    # Only untimed inputs are mapped files. `asarray` would first pin a buffer, which is slow.
+    if isinstance(array.base, np.memmap) and array.flags.c_contiguous:
+        on_device = cp.empty(array.shape, array.dtype)
+        on_device.set(array)
+        return on_device
     return cp.asarray(array, order="C")
 
 

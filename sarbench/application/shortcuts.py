@@ -148,9 +148,9 @@ class Shortcut:
         if output is None:
             engine.settle()
             return None
-        job.require_finite()
-        if template is None:
-            return engine.fetch(output)
-        if template.place == engine.place:
+        if template and template.place == engine.place:
+            job.require_finite()
             return engine.lend(output, template)
-        return like(template, engine.fetch(output))
+        values = engine.fetch(output)  # before any wait, since it maps its pages meanwhile
+        job.require_finite()
+        return like(template, values) if template else values

@@ -18,6 +18,8 @@ class Admission:
         self._budget = Budget(plan.run.limits.call_seconds, exempt=job.baseline)
         self._status: dict[tuple[str, str, Mode | None], str] = {}
         self._refused: set[str] = set()
+        self._brief: set[tuple[str, str]] = set()
+        self._sample_seconds = plan.run.limits.sample_seconds
         self.passed: set[tuple[str, str]] = set()
         """Each variant and problem that has passed a check, and so the awkward cases too."""
         self.descriptions: dict[str, dict[str, str]] = {}
@@ -38,6 +40,8 @@ class Admission:
             self._budget.timed_out(outcome.variant, case)
         elif outcome.samples and outcome.mode in ("resident", "end_to_end"):
             self._budget.took(outcome.variant, case, median(outcome.samples))
+            if median(outcome.samples) < self._sample_seconds:
+                self._brief.add((outcome.variant, outcome.case))
 
     def admits(self, label: str, case: StudyCase, mode: Mode) -> bool:
         """False if the records already tell the case's fate. Raises Failure if it is too slow."""
@@ -49,6 +53,10 @@ class Admission:
             return False
         self._budget.require(label, case)
         return True
+
+    def is_brief(self, label: str, case: StudyCase) -> bool:
+        """Whether one more call is known to cost little time and little memory."""
+        return case.is_small and (label, case.key) in self._brief
 
     def is_unchecked(self, label: str, case: StudyCase) -> bool:
         return self._first and (label, case.key, None) not in self._status

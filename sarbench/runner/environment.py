@@ -2,22 +2,25 @@
 
 import os
 import site
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
 from sarbench.base.files import digest
+from sarbench.base.paths import PACKAGE
 from sarbench.contract import KERNELS_VARIABLE
 from sarbench.devices.kinds import KINDS
 from sarbench.frameworks.framework import Variant
-from sarbench.frameworks.toolchain import build
+from sarbench.frameworks.toolchain import BuildError, build, build_tool
 from sarbench.records.machine import Device
 from sarbench.records.team import ALONE, Team
 from sarbench.runner.peaks import peaks
 from sarbench.runner.seats import devices_used
 from sarbench.worker.driver import LONG_WRITE_SECONDS, Launch
 
+FLUSHER = PACKAGE / "worker" / "host_cache" / "flush.cpp"
 LONG_WRITE_SHARE = 32  # the long write takes at most this fraction of a device's memory
 THREAD_WAITING = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "1000"}
 
@@ -57,6 +60,14 @@ def _long_write_bytes(device: Device) -> int:
     return device.allocatable(min(size, device.memory_bytes / LONG_WRITE_SHARE))
 
 
+def _flusher(device: Device, workspace: Workspace) -> str | None:
+    """Eviction on a CPU needs none. With no compiler, `apply` and `check` must still run."""
+    if KINDS[device.kind].IS_ACCELERATOR:
+        with suppress(BuildError):
+            return str(build_tool(FLUSHER, "", workspace.libraries))
+    return None
+
+
 def launch(variant: Variant, device: Device, workspace: Workspace, team: Team = ALONE) -> Launch:
     """Raises BuildError if the variant is native and does not compile."""
     source = variant.source
@@ -70,6 +81,7 @@ def launch(variant: Variant, device: Device, workspace: Workspace, team: Team = 
         eviction_bytes=device.eviction_bytes * devices,
         drops_unit_axes=framework.manifest.drops_unit_axes,
         long_write_bytes=_long_write_bytes(device) * devices,
+        flusher=_flusher(device, workspace),
         uses={name: str(folder) for name, folder in framework.used.items()},
         runtime_folder=str(framework.folder) if framework.solutions else None,
         shares=team.shares if framework.manifest.distributed else [],

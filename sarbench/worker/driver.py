@@ -27,6 +27,7 @@ class Launch:
     eviction_bytes: int
     drops_unit_axes: bool = False
     long_write_bytes: int = 0  # that the device cannot write in LONG_WRITE_SECONDS; 0 for no test
+    flusher: str | None = None  # the library that moves host arrays out of the CPU's caches
     tracers: dict[str, str] = field(default_factory=dict)  # their libraries, if it is to be traced
     uses: dict[str, str] = field(default_factory=dict)  # the folders of those that it imports
     runtime_folder: str | None = None  # the framework's, if `source` is a workload's solution

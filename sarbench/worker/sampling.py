@@ -16,7 +16,9 @@ LONG_CALL = 5  # budgets; one such sample will do, if the call before it took ab
 LEAST_FOR_STABILITY = 8
 MOST_SAMPLES = 200
 STABLE = 0.005  # the median's standard error, relative to the median
-WARMED_AGAIN = 5e-3  # s; a longer call does not notice the cold caches of another core
+# In seconds. On another core, a call under the first of these finds cold caches, and one under the
+# second is still a few per cent slow the next time.
+WARMED_AGAIN = 5e-3, 1e-3
 DIGITS = 4  # of a stored sample, which is finer than any median is steady
 # The standard error of a median, in median absolute deviations, for normal samples.
 ERROR_PER_DEVIATION = 1.2533 * 1.4826
@@ -122,8 +124,9 @@ def sample(
         ):
             return {"series": series, "waited": waited}
         if not passed and is_patient:
-            if gate.find_quiet_core(gate.patience - waited) and latest[0] < WARMED_AGAIN:
-                take()
+            if gate.find_quiet_core(gate.patience - waited):
+                for _ in range(sum(latest[0] < limit for limit in WARMED_AGAIN)):
+                    take()
             now = clock()
             waited, start = waited + now - start, now
         latest = take()

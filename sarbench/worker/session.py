@@ -1,7 +1,8 @@
 """One variant, opened on its device, with one case loaded at a time."""
 
+import ctypes
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from time import perf_counter
 from typing import Any, TypedDict
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from sarbench.problem.dataset import Dataset
 from sarbench.problem.definition import Arrays
@@ -168,6 +170,9 @@ class Session:
             case.output, seconds = self._driver.call(case.plan, case.resident)
         return seconds
 
+    def warm(self) -> None:
+        self._call()
+
     def _fetch(self, array: Any, rank: int) -> np.ndarray:
         if array is None:
             raise WrongError("the function returned nothing")
@@ -218,7 +223,17 @@ class Session:
                 audit_upload(self._driver, self._launch, case.plan, index, array)
                 self._audited_uploads.add(key)
 
+    @cached_property
+    def _flush(self) -> Callable[[int, int], None]:
+        prototype = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t)
+        return prototype(("sarbench_flush", ctypes.CDLL(self._launch.flusher)))
+
     def _evict(self) -> None:
+        """Inputs that stayed in the host's cache would be uploaded faster with each call."""
+        if self._launch.flusher and self._loaded and self._loaded.resident is None:
+            for array in self._loaded.host:
+                low, high = byte_bounds(array)
+                self._flush(low, high - low)
         if self._scratch is None or not self._driver.overwrite(self._scratch):
             cells = self._launch.eviction_bytes // 4
             self._scratch = self._driver.upload(np.ones(cells, np.float32))

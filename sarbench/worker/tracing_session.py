@@ -14,7 +14,9 @@ from sarbench.worker.gate import OPEN, GateSettings
 from sarbench.worker.sampling import LONG_CALL, Sampled, median_sample, rounded, sample
 from sarbench.worker.session import Session
 
-MOST_CALLS = 5  # in each round
+# In each round. A short call still gains a few per cent over its first five, as the timed ones did.
+MOST_CALLS = 15
+LEAST_TRACED_FROM_HOST = 7
 
 
 def _load(path: str, mode: int) -> ctypes.CDLL:
@@ -101,6 +103,8 @@ class TracingSession(Session):
             # The first traced call sets the tracer up, which only a long call does not notice.
             previous = first if first > LONG_CALL * budget else None
             options: dict[str, Any] = {"evict": self._evict, "most": MOST_CALLS}
+            if self._tracer != "none" and self._case.resident is None:
+                options["least"] = LEAST_TRACED_FROM_HOST
             sampled = sample(call, budget, self._gate_for(gate), previous=previous, **options)
         typical, canaries = median_sample(sampled["series"], gate)
         seen: dict[str, Any] = {"tracer": self._tracer, "canaries": canaries, **self._moved()}

@@ -42,7 +42,7 @@ def is_plain(source: Any, *dtypes: type[np.generic]) -> bool:
 def _passes_for_intensity(device: Accelerator, image: DeviceArray) -> bool:
     step = survey.patch_step(math.prod(side // survey.PATCH for side in image.shape))
     moments = device.fetch(device.step("speckle_moments", [image], step=step, **SPECKLE_RULE))
-    skews, root_skews, kurtoses, whole_peaks = moments[:, ~np.isnan(moments[0])]
+    skews, root_skews, kurtoses, whole_peaks = moments.compress(~np.isnan(moments[0]), axis=1)
     peak = whole_peaks.max(initial=0)
     found = survey.Survey(peak=peak, skews=[skews], root_skews=[root_skews], kurtoses=[kurtoses])
     return not found.doubt()

@@ -48,16 +48,22 @@ def _speckled(patches: np.ndarray) -> np.ndarray:
     return patches[is_speckled].reshape(-1, PATCH**2)
 
 
+def _quartile(ordered: np.ndarray, number: int) -> float:
+    """As `np.quantile`, which would take most of a warm call's time on a device."""
+    below, quarters = divmod(number * (len(ordered) - 1), 4)
+    low, high = ordered.item(below), ordered.item(below + 1)
+    return low + (high - low) * quarters / 4
+
+
 def _sign(strips: list[np.ndarray]) -> int:
     """The sign of the patches' median skewness, or 0 if chance could have given it."""
-    skews = np.concatenate([np.empty(0), *strips])
-    if len(skews) < FEWEST_PATCHES:
+    if sum(map(len, strips)) < FEWEST_PATCHES:
         return 0
-    low, median, high = np.interp(
-        [0.25, 0.5, 0.75], np.arange(len(skews)) / (len(skews) - 1), np.sort(skews)
-    )
+    (skews := np.concatenate(strips)).sort()
+    low, median, high = (_quartile(skews, number) for number in (1, 2, 3))
     error = 0.93 * (high - low) / math.sqrt(len(skews))  # of the median of a normal sample
-    return int(np.sign(median)) if abs(median) > max(LEAST_SKEW, STANDARD_ERRORS * error) else 0
+    limit = max(LEAST_SKEW, STANDARD_ERRORS * error)
+    return (median > limit) - (median < -limit)
 
 
 @dataclass
