@@ -35,13 +35,15 @@ from sarbench.workloads.sar.simulation import collection
 
 CHECKED_PIXELS, REFERENCE_PULSES = 512, 512
 PEER_BLOCKS = 256, 512, 1024, 2048
+FIRST_PROBLEMS = "image", "coherence", "detect"  # the slowest to compile
 FIRST_CALL = """
 import sys, numpy as np, sarbench
 from sarbench.workloads.sar.simulation import collection
 frequency = collection.frequencies(64, 512, 0.04, collection.X_BAND)
 history, antenna = np.ones((64, 64), np.complex64), collection.track(64)[0]
-inputs = (history, frequency, antenna) if sys.argv[1] == "image" else (history, history)
-sarbench.apply(sys.argv[1], *inputs, device=sys.argv[2])
+speckle = np.random.default_rng(0).standard_exponential((64, 64), np.float32)
+inputs = {"image": (history, frequency, antenna), "coherence": (history,) * 2, "detect": (speckle,)}
+sarbench.apply(sys.argv[1], *inputs[sys.argv[1]], device=sys.argv[2])
 """
 
 
@@ -148,7 +150,7 @@ def main() -> None:
     speed = pd.DataFrame(row for name in scenes for row in measure(name, device, arguments.repeats))
     tables = {"apply_speed": speed.loc[speed.groupby(["scene", "former"])["seconds"].idxmin()]}
     if arguments.first_call:
-        firsts = (first_call(problem, device) for problem in ("image", "coherence"))
+        firsts = (first_call(problem, device) for problem in FIRST_PROBLEMS)
         tables["apply_first_call"] = pd.DataFrame(firsts)
     for name, table in tables.items():
         table = table.assign(device=devices[device].name)

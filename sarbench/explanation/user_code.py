@@ -3,6 +3,7 @@
 This runs in the process that is explained, so it imports only the standard library.
 """
 
+import csv
 import gc
 import os
 import sys
@@ -66,6 +67,15 @@ def described(code: CodeType) -> dict[str, Any]:
     }
 
 
+def _installed_elsewhere() -> Iterator[str]:
+    """The files that pip has put in other folders on the path, as `--target` does."""
+    for folder in (Path(entry).absolute() for entry in sys.path):
+        if INSTALLED.isdisjoint(folder.parts):
+            for record in folder.glob("*.dist-info/RECORD"):
+                rows = csv.reader(record.read_text("utf-8").splitlines())
+                yield from (str(folder / row[0]) for row in rows if row)
+
+
 class UserFiles:
     """A file is the user's unless it is installed, or a framework holds or has generated it."""
 
@@ -78,7 +88,7 @@ class UserFiles:
                 if (spec := find_spec(name)) and spec.origin and spec.submodule_search_locations:
                     self._libraries.append(Path(spec.origin).resolve().parent)
         self._prefixes = tuple(f"{folder}{os.sep}" for folder in self._libraries)
-        self._verdicts: dict[str, bool] = {}
+        self._verdicts = dict.fromkeys(_installed_elsewhere(), False)
 
     def include(self, name: str) -> None:
         self._verdicts[name] = True

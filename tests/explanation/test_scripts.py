@@ -209,3 +209,15 @@ def test_time_gives_the_ratio_to_the_baseline_and_its_causes(working_pyopencl):
     ours, ratio, theirs = map(float, figures)
     assert ratio == pytest.approx(ours / theirs, rel=0.01)
     assert causes.startswith("The difference of") and "not_traced" not in causes
+
+
+def test_a_package_that_pip_put_on_the_path_is_not_the_users(working_pyopencl, tmp_path):
+    (tmp_path / "target/library-1.dist-info").mkdir(parents=True)
+    (tmp_path / "target/library-1.dist-info/RECORD").write_text("library.py,,\n")
+    write(tmp_path / "device.py", DEVICE)
+    for name in "library", "own":
+        source = f"from device import *\ndef step():\n    LAUNCH  # {name}\n"
+        write(tmp_path / f"target/{name}.py", source)
+    script = write(tmp_path / "main.py", "import library, own\nlibrary.step()  # main\nown.step()")
+    _, account = explained(script, env=os.environ | {"PYTHONPATH": str(tmp_path / "target")})
+    assert by_mark(account, "launches") == {"main": 1, "own": 1}
