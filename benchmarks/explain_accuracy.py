@@ -2,8 +2,8 @@
 
     python benchmarks/explain_accuracy.py pyopencl cupy torch jax numba --csv accuracy.csv
 
-Each folder of explain_scripts/ is a framework's. A script is named for the remedy that it needs,
-its faulty line ends in `# fault`, and NAME_fixed.py is the same with the remedy applied by hand.
+Each folder of explain_scripts/ is a framework's. A script's name starts with the remedy that it
+needs, and its faulty line ends in `# fault`. NAME_fixed.py has the remedy applied by hand.
 """
 
 import argparse
@@ -26,11 +26,12 @@ from sarbench.explanation.remedies import TITLES
 SCRIPTS = Path(__file__).with_name("explain_scripts")
 TOLERANCE = 0.25
 TIMEOUT = 300  # s
-# Runs a script with no tracer. Like `explain`, it leaves out the interpreter's own start and end.
-CLOCKED = """import runpy, sys, time
+# Runs a script with no tracer, on the clock of `explain`: that leaves out the interpreter's own
+# start and end, and takes in the script's threads and exit handlers.
+CLOCKED = """import atexit, runpy, sys, time
+atexit.register(lambda: print(time.perf_counter() - start))
 start = time.perf_counter()
-runpy.run_path(sys.argv[1], run_name="__main__")
-print(time.perf_counter() - start)"""
+kept = runpy.run_path(sys.argv[1], run_name="__main__")"""
 
 
 def output_of(*command: object) -> str:
@@ -55,14 +56,18 @@ def explained(script: Path, runs: int = 1) -> dict[str, Any]:
     return sorted(accounts, key=lambda account: account["seconds"])[runs // 2]
 
 
+def fault_of(script: Path) -> str:
+    return script.stem.partition("_")[0]
+
+
 def diagnosis(script: Path, account: dict[str, Any]) -> dict[str, Any]:
     top, kinds = account["lines"][0], [remedy["kind"] for remedy in account["remedies"]]
     found = {"line": top["line"], "cause": top["cause"], "remedies": " ".join(kinds)}
-    if script.stem.startswith("healthy"):
+    if (fault := fault_of(script)) == "healthy":
         return found | {"right": not kinds}
     line = script.read_text().splitlines()[top["line"] - 1]
-    is_right = line.endswith("# fault") and top["cause"] == TITLES[script.stem][0]
-    return found | {"right": is_right and script.stem in kinds}
+    is_right = line.endswith("# fault") and top["cause"] == TITLES[fault][0]
+    return found | {"right": is_right and fault in kinds}
 
 
 @cache
@@ -74,7 +79,7 @@ def printed(script: Path) -> str:
 def measured(script: Path, runs: int, steady: bool) -> dict[str, Any]:
     account = explained(script, runs)
     row = diagnosis(script, account) | {"device": " and ".join(account["devices"])}
-    remedy = next((each for each in account["remedies"] if each["kind"] == script.stem), None)
+    remedy = next((r for r in account["remedies"] if r["kind"] == fault_of(script)), None)
     if not (twin := script.with_stem(f"{script.stem}_fixed")).exists():
         return row
     if printed(twin) != printed(script):

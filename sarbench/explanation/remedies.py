@@ -98,10 +98,11 @@ def _launching(
     launches = sum(site.counts["launches"] for site in launching)
     if launches < LEAST_LAUNCHES:
         return
+    gained = {id(site) for finding in needs if finding.kind == "wait" for site, _ in finding.gains}
     glue = [
         site
         for site in _between(sites, launching, above=1)  # with the loop's own first line
-        if site.steady["host"] < GLUE_SECONDS * launches
+        if site.steady["host"] < GLUE_SECONDS * launches and id(site) not in gained
     ]
     gains = [
         (site, _spent(site, "host", "allocation", *["synchronisation"] * (not site.stalls_in_loop)))
@@ -134,6 +135,19 @@ def _gain_by_pinning(site: Site) -> float:
     return min(max(seconds - pinned, 0), site.steady["transfer"])
 
 
+def _waiting(loop: list[Site], sites: list[Site]) -> Finding:
+    """What else its line does with the value, such as indexing and logging, leaves the loop too."""
+    waits = [site for site in loop if site.stalls_in_loop and not site.is_copy]
+    gains = [(site, site.steady["synchronisation"] - site.restart_seconds) for site in waits]
+    most = {site.place: GLUE_SECONDS * site.counts["waits"] for site in waits}
+    gains += [
+        (site, site.steady["host"])
+        for site in sites
+        if site.span[1] < 0 and site.steady["host"] < most.get(site.place, 0)
+    ]
+    return Finding("wait", gains)
+
+
 def _fusing(ledger: Ledger) -> Iterator[Finding]:
     """A chain of n operations also loses all but one of its n launches."""
     saved: dict[int, float] = {}
@@ -154,9 +168,7 @@ def _findings(ledger: Ledger) -> Iterator[Finding]:
     for loop in _loops(sites):
         # A function is itself the body of a loop.
         keeping, pinning = _copying(loop, sites, least=1 if ledger.survey.calls else REPEATS)
-        waits = [site for site in loop if site.stalls_in_loop and not site.is_copy]
-        gains = [(site, site.steady["synchronisation"] - site.restart_seconds) for site in waits]
-        waiting = Finding("wait", gains)
+        waiting = _waiting(loop, sites)
         yield from (keeping, pinning, waiting)
         yield from _launching(loop, sites, needs=(keeping, waiting))
 

@@ -201,9 +201,11 @@ class Window:
             [site, owner, column, elsewhere, compiler, compiling[past] * follows]
         )
 
-    def _lost_to_stalls(self, movable: np.ndarray) -> Entries:
+    def _lost_to_stalls(self, movable: np.ndarray, awaiting: np.ndarray) -> Entries:
         """A host that had not stood still would have been that far ahead of the device. So that
         much of the idle time that follows a stall would go with it.
+
+        In the slices that are `awaiting`, work has been asked for and has not yet started.
         """
         found, ends = self._drains, self._seconds(self._burst_ends)
         upcoming = _padded(self._calls)[self._next_call]
@@ -213,7 +215,7 @@ class Window:
         claims = self._call.claims
         stood = self._covering(found, everywhere)[1] & (claims["kernel"] | claims["host"])
         during = np.searchsorted(ends, self._middles)
-        stood |= claims["kernel"] & approaching
+        stood |= (claims["kernel"] | awaiting) & approaching
         lead = np.append(0, np.bincount(during, self._lengths * stood, len(ends) + 1))
         idle = self._lengths * movable
         earlier = np.cumsum(idle) - idle
@@ -270,7 +272,7 @@ class Window:
         ]
         prompt = ((column == Column.HOST) & ~was_queued)[upcoming]
         owner, column = self._restarting(work["asked"], owner, column)
-        yield self._lost_to_stalls(host & np.where(awaiting, prompt, usual))
+        yield self._lost_to_stalls(host & np.where(awaiting, prompt, usual), awaiting)
         yield owner[upcoming[awaiting]], column[upcoming[awaiting]], self._lengths[awaiting]
         yield self._shared_by_samples(host & ~awaiting, purposes)
 

@@ -10,7 +10,7 @@ from pytest import approx
 
 from sarbench.analysis.attribution.call import Call
 from sarbench.analysis.attribution.distortion import Distortion
-from sarbench.explanation import chrome_trace, spool, survey, text
+from sarbench.explanation import chrome_trace, remedies, spool, survey, text
 from sarbench.explanation.account import account
 from sarbench.explanation.difference import difference
 from sarbench.explanation.idioms import IDIOMS, is_elementwise, wording
@@ -128,6 +128,28 @@ def test_a_wait_comes_before_the_graph_that_it_stands_in_the_way_of(tmp_path):
     assert (wait.kind, graph.title) == ("wait", "Then launch less often")
     assert wait.predicted_seconds == approx(steps(False, 1).now * US, abs=1e-3)
     assert graph.predicted_seconds == approx(steps(False, 100).now * US, abs=1e-3)
+
+
+@pytest.mark.parametrize(("handling", "is_gained"), [(4, True), (100, False)])
+def test_a_wait_takes_the_launchs_latency_and_its_lines_light_work_with_it(
+    handling, is_gained, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("made_up_recordings.LATENCY", 8)
+
+    def steps(waits):
+        program = started()
+        for _ in range(5000):
+            program.launch(9, 1.5)
+            if waits:
+                program.copy(10.1, "download", 4)
+            program.host(10.2, handling * (waits or not is_gained))
+        program.wait(11)
+        return program
+
+    slow, fixed = steps(True), steps(False)
+    ledger = slow.ledger(tmp_path)
+    (wait,) = (each for each in remedies._findings(ledger) if each.kind == "wait" and each.gains)
+    assert wait.gain == approx((slow.now - fixed.now) * US, rel=0.1)
 
 
 def test_pinning_is_offered_for_pageable_copies_in_a_loop(tmp_path):
