@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+import pandas as pd
 import pytest
 
 from sarbench.analysis import wording
@@ -95,6 +96,54 @@ def test_the_manuals_tuned_figures_follow_from_the_stored_times(monkeypatch):
     for row, (_, found) in zip(scenes, scene_table(times).iterrows(), strict=True):
         for heading, column in columns.items():
             assert row[heading] == as_typed(found[column], row[heading]), row["Scene"]
+
+
+def test_the_manuals_counts_of_explained_scripts_are_the_tables(monkeypatch):
+    monkeypatch.syspath_prepend(STUDY / "benchmarks")
+    from explain_accuracy import summary
+
+    quoted = [row for _, row in rows_of("docs/explain.md") if "Claim" in row]
+    for name, column in (
+        ("h200", "CuPy, PyTorch, JAX and Numba on an H200"),
+        ("pocl", "PyOpenCL on PoCL"),
+    ):
+        claims = [f"{row['Claim']}: {row[column]}" for row in quoted if row[column]]
+        assert claims == summary(pd.read_csv(BENCHMARKS / f"explain_{name}.csv"))
+
+
+def test_the_manuals_twins_are_the_tables():
+    twins = dict(list(read_table(BENCHMARKS / "twins.csv").groupby("framework")))
+    for row in (row for _, row in rows_of("docs/method.md") if "Twin" in row):
+        own = twins.pop(row["Twin"].replace("/", "@"))
+        apart = (own["ratio"] - 1).abs()
+        covering = (own["ratio_low"] <= 1) & (own["ratio_high"] >= 1)
+        assert row["Cases under 3% apart"] == f"{(apart < 0.03).sum()} of {len(own)}"
+        assert row["Furthest apart"] == f"{apart.max():.1%}"
+        assert row["Intervals that cover 1"] == f"{covering.sum()} of {len(own)}"
+        assert row["Disturbed cases"] == str(own["disturbed"].sum())
+    assert not twins
+
+
+def test_the_manuals_costs_of_a_call_are_the_tables():
+    rows = [row for _, row in rows_of("docs/calling.md")]
+    speed = read_table(BENCHMARKS / "apply_speed.csv")
+    for line in speed.itertuples():
+        (row,) = (row for row in rows if row.get("Scene") == line.scene)
+        (cell,) = (text for heading, text in row.items() if heading.startswith(line.former))
+        assert cell == f"{as_typed(line.seconds, cell.split()[0])} s ({line.ser_db:.0f} dB)"
+    calls = read_table(BENCHMARKS / "apply_device_arrays.csv")
+    presumes, states = calls["problem"].isin(["despeckle", "detect"]), calls["options"] == "samples"
+    columns = {
+        "despeckle and detect": presumes & ~states,
+        "The same, with samples": presumes & states,
+        "The other problems": ~presumes,
+    }
+    for name, arrays in ("CuPy", "cupy"), ("PyTorch", "torch"), ("JAX", "jax"):
+        (row,) = (row for row in rows if row.get("Arrays") == name)
+        for heading, chosen in columns.items():
+            beyond = calls.loc[chosen & (calls["arrays"] == arrays), "beyond_ms"]
+            ends = dict.fromkeys(f"{end:.2f}" for end in (beyond.min(), beyond.max()))
+            assert row[heading] == " to ".join(ends), (name, heading)
 
 
 def test_the_manuals_losses_are_the_guidelines():
