@@ -5,6 +5,7 @@
 # make test-long                        the tests marked `long`: more whole studies and suites
 # make test-all                         both sets of tests, without the lint
 # make reference                        redraw results/reference from its records
+# make repeat RUN=cpu CONFIG=data=DIR   measure that reference run again, with its config and packages
 
 PYTHON ?= python3
 VENV := .venv
@@ -18,7 +19,7 @@ GPU_EXTRAS := $(shell $(PYTHON) -I sarbench/devices/libcuda.py 2>/dev/null)
 ALL_EXTRAS := dev,rasters,histories,pyopencl$(addprefix $(COMMA),$(GPU_EXTRAS))$(addprefix $(COMMA),$(EXTRAS))
 INSTALLED := $(VENV)/installed-$(ALL_EXTRAS)
 
-.PHONY: study test test-long test-all reference setup
+.PHONY: study test test-long test-all reference repeat setup
 
 study: setup
 	$(BIN)/snakemake --cores all $(if $(CONFIG),--config $(CONFIG))
@@ -40,6 +41,21 @@ test-all: setup
 reference: setup
 	for folder in results/reference/*/; do $(BIN)/sarbench report $$folder || exit; done
 	gzip --force --no-name --best results/reference/*/attribution.csv results/reference/*/tracing.csv
+
+RUN := cpu
+STORED := results/reference/$(RUN)
+REPEATED := results/repeated/$(RUN)
+
+repeat: $(REPEATED)-venv/installed
+	for target in validate optimisations all; do \
+	    $(REPEATED)-venv/bin/snakemake --cores all --configfile $(STORED)/config.yaml \
+	        --config out=$(REPEATED) $(CONFIG) -- $$target || exit; \
+	done
+
+$(REPEATED)-venv/installed: $(STORED)/requirements.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --requirement $< --editable .
+	@touch $@
 
 setup: $(INSTALLED)
 
