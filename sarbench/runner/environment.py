@@ -23,6 +23,7 @@ from sarbench.worker.driver import LONG_WRITE_SECONDS, Launch
 FLUSHER = PACKAGE / "worker" / "host_cache" / "flush.cpp"
 LONG_WRITE_SHARE = 32  # the long write takes at most this fraction of a device's memory
 THREAD_WAITING = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "1000"}
+BLAS_WAITING = {"OPENBLAS_THREAD_TIMEOUT": "16"}  # 2 ** 16 cycles
 
 
 @dataclass(frozen=True)
@@ -89,14 +90,14 @@ def launch(variant: Variant, device: Device, workspace: Workspace, team: Team = 
 
 
 def _thread_settings() -> dict[str, str]:
-    """Unless the user has chosen, an idle OpenMP thread spins for some microseconds, and sleeps.
+    """Unless the user has chosen, an idle thread spins for some microseconds, and then sleeps.
 
-    The default long spin can make a call a thousand times slower beside other load. With no spin,
+    OpenMP's long spin can make a call a thousand times slower beside other load. With no spin,
     each parallel loop waits for the threads to wake, which takes far longer than a small loop.
+    OpenBLAS's threads would take all cores but one for 0.1 s after NumPy's import and each product.
     """
-    if os.environ.keys() & THREAD_WAITING.keys():
-        return {}
-    return THREAD_WAITING
+    pools = (pool for pool in (THREAD_WAITING, BLAS_WAITING) if os.environ.keys().isdisjoint(pool))
+    return {name: value for pool in pools for name, value in pool.items()}
 
 
 def variables(variant: Variant, cache: Path) -> dict[str, str]:

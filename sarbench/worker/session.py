@@ -32,6 +32,7 @@ from sarbench.worker.sampling import (
     rounded,
     sample,
 )
+from sarbench.worker.thread_placement import ThreadsApart
 
 # Fetching an output between two timed calls would slow a shorter call than this measurably.
 UNDISTURBED_SECONDS = 5e-3
@@ -241,6 +242,9 @@ class Session:
     def _gate_for(self, settings: GateSettings) -> Gate:
         return Gate(settings, self._case.resident is None, on_cpu=self._launch.device == "cpu")
 
+    def _placed(self, call: Callable[[], float]) -> Callable[[], float]:
+        return ThreadsApart(call) if self._launch.device == "cpu" else call
+
     def time(self, budget: float, gate: GateSettings = OPEN, verified: bool = False) -> Sampled:
         """Seconds per call. The last output is kept for `verify` and `repeat`.
 
@@ -258,7 +262,7 @@ class Session:
         if verified and from_host:
             self._call_on_host_decoy()
         sampled = sample(
-            self._call,
+            self._placed(self._call),
             budget,
             self._gate_for(gate),
             evict=self._evict,
@@ -287,7 +291,8 @@ class Session:
             return seconds
 
         previous = count * single if single > LONG_CALL * budget else None  # it is warm already
-        sampled = sample(queue, budget, self._gate_for(gate), evict=self._evict, previous=previous)
+        call, canaries = self._placed(queue), self._gate_for(gate)
+        sampled = sample(call, budget, canaries, evict=self._evict, previous=previous)
         self._release()
         series = sampled["series"]
         series["samples"] = [rounded(seconds / count) for seconds in series["samples"]]

@@ -105,7 +105,8 @@ class TracingSession(Session):
             options: dict[str, Any] = {"evict": self._evict, "most": MOST_CALLS}
             if self._tracer != "none" and self._case.resident is None:
                 options["least"] = LEAST_TRACED_FROM_HOST
-            sampled = sample(call, budget, self._gate_for(gate), previous=previous, **options)
+            placed = self._placed(call)
+            sampled = sample(placed, budget, self._gate_for(gate), previous=previous, **options)
         typical, canaries = median_sample(sampled["series"], gate)
         seen: dict[str, Any] = {"tracer": self._tracer, "canaries": canaries, **self._moved()}
         seen["timeline"] = timeline(*calls[typical])
