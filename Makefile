@@ -5,7 +5,7 @@
 # make test-long                        the tests marked `long`: more whole studies and suites
 # make test-all                         both sets of tests, without the lint
 # make reference                        redraw results/reference from its records
-# make repeat RUN=cpu CONFIG=data=DIR   measure that reference run again, with its config and packages
+# make repeat RUN=cpu CONFIG=data=DIR   measure that reference study, with its config and pinned packages
 
 PYTHON ?= python3
 VENV := .venv

@@ -1,4 +1,4 @@
-# The config of this run. `make repeat RUN=cpu CONFIG=data=DIR` measures it again.
+# The study that `make repeat RUN=cpu CONFIG=data=DIR` measures. See docs/reference-run.md.
 preset: standard
 device: cpu
 problems: [sar, dwarfs]
