@@ -95,7 +95,7 @@ class Shortcut:
         engine = self.engine
         if not self.direct.stream:
             return engine.put(array)
-        is_there = isinstance(array, DeviceArray) and array.place == engine.place
+        is_there = self._is_on(engine, array)
         return array if is_there else engine.keep(engine.put(array))  # type: ignore[return-value]
 
     def serves(self, sources: Sequence[Any]) -> bool:

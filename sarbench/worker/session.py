@@ -242,8 +242,11 @@ class Session:
     def _gate_for(self, settings: GateSettings) -> Gate:
         return Gate(settings, self._case.resident is None, on_cpu=self._launch.device == "cpu")
 
-    def _placed(self, call: Callable[[], float]) -> Callable[[], float]:
-        return ThreadsApart(call) if self._launch.device == "cpu" else call
+    def _sample(
+        self, call: Callable[[], float], budget: float, gate: GateSettings, **options: Any
+    ) -> Sampled:
+        placed = ThreadsApart(call) if self._launch.device == "cpu" else call
+        return sample(placed, budget, self._gate_for(gate), evict=self._evict, **options)
 
     def time(self, budget: float, gate: GateSettings = OPEN, verified: bool = False) -> Sampled:
         """Seconds per call. The last output is kept for `verify` and `repeat`.
@@ -261,11 +264,10 @@ class Session:
 
         if verified and from_host:
             self._call_on_host_decoy()
-        sampled = sample(
-            self._placed(self._call),
+        sampled = self._sample(
+            self._call,
             budget,
-            self._gate_for(gate),
-            evict=self._evict,
+            gate,
             inspect=inspect,
             least=LEAST_FROM_HOST if from_host else LEAST_SAMPLES,
             clock=lambda: perf_counter() - verifying,
@@ -291,8 +293,7 @@ class Session:
             return seconds
 
         previous = count * single if single > LONG_CALL * budget else None  # it is warm already
-        call, canaries = self._placed(queue), self._gate_for(gate)
-        sampled = sample(call, budget, canaries, evict=self._evict, previous=previous)
+        sampled = self._sample(queue, budget, gate, previous=previous)
         self._release()
         series = sampled["series"]
         series["samples"] = [rounded(seconds / count) for seconds in series["samples"]]

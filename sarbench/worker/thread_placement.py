@@ -35,12 +35,12 @@ def _last_core(thread: int) -> int:
 
 
 @contextmanager
-def _pinned_apart(cores: dict[int, int]) -> Iterator[None]:
+def _pinned_apart(cores: dict[int, int], existing: set[int]) -> Iterator[None]:
     """Each thread stays on the core that it has, unless another has that too and one is free.
 
     The caller is not pinned, since a framework may count its cores from that thread.
     """
-    caller, known = threading.get_native_id(), _threads()
+    caller = threading.get_native_id()
     taken, former = {cores[caller]} if caller in cores else set(), {}
     for thread in cores.keys() - {caller}:
         with suppress(ENDED):
@@ -54,7 +54,7 @@ def _pinned_apart(cores: dict[int, int]) -> Iterator[None]:
         yield
     finally:
         # A thread that a pinned one has started would keep that one core for ever.
-        started = dict.fromkeys(_threads() - known if former else (), os.sched_getaffinity(0))
+        started = dict.fromkeys(_threads() - existing if former else (), os.sched_getaffinity(0))
         for thread, allowed in (former | started).items():
             with suppress(ENDED):
                 os.sched_setaffinity(thread, allowed)
@@ -81,6 +81,6 @@ class ThreadsApart:
 
     def __call__(self) -> float:
         busy = self._busy()
-        with _pinned_apart(busy if self._latest < SHORT_CALL else {}):
+        with _pinned_apart(busy if self._latest < SHORT_CALL else {}, set(self._seconds)):
             self._latest = self._call()
         return self._latest

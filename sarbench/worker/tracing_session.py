@@ -102,11 +102,10 @@ class TracingSession(Session):
         with self._recording() as timeline:
             # The first traced call sets the tracer up, which only a long call does not notice.
             previous = first if first > LONG_CALL * budget else None
-            options: dict[str, Any] = {"evict": self._evict, "most": MOST_CALLS}
+            options: dict[str, Any] = {"previous": previous, "most": MOST_CALLS}
             if self._tracer != "none" and self._case.resident is None:
                 options["least"] = LEAST_TRACED_FROM_HOST
-            placed = self._placed(call)
-            sampled = sample(placed, budget, self._gate_for(gate), previous=previous, **options)
+            sampled = self._sample(call, budget, gate, **options)
         typical, canaries = median_sample(sampled["series"], gate)
         seen: dict[str, Any] = {"tracer": self._tracer, "canaries": canaries, **self._moved()}
         seen["timeline"] = timeline(*calls[typical])
