@@ -35,7 +35,7 @@ from sarbench.workloads.sar.simulation import collection
 
 CHECKED_PIXELS, REFERENCE_PULSES = 512, 512
 PEER_BLOCKS = 256, 512, 1024, 2048
-FIRST_PROBLEMS = "image", "coherence", "detect"  # the slowest to compile
+FIRST_PROBLEMS = "image", "coherence", "detect"  # the last is the slowest to compile
 FIRST_CALL = """
 import sys, numpy as np, sarbench
 from sarbench.workloads.sar.simulation import collection

@@ -27,7 +27,8 @@ SCRIPTS = Path(__file__).with_name("explain_scripts")
 TOLERANCE = 0.25
 TIMEOUT = 300  # s
 # Runs a script with no tracer, on the clock of `explain`: that leaves out the interpreter's own
-# start and end, and takes in the script's threads and exit handlers.
+# start and end, and takes in the script's threads and exit handlers. Its arrays are `kept`, so
+# that they are not freed on the clock.
 CLOCKED = """import atexit, runpy, sys, time
 atexit.register(lambda: print(time.perf_counter() - start))
 start = time.perf_counter()
