@@ -4,10 +4,9 @@ Checks share the machine, so they decide nothing that depends on having it alone
 seems too slow, or runs out of memory, gets no outcome here: the first round takes it up.
 """
 
-from collections import deque
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from datetime import UTC, datetime
 from itertools import groupby
 
@@ -17,6 +16,7 @@ from sarbench.jobs.baseline import require_sound_baseline
 from sarbench.jobs.budget import Budget
 from sarbench.jobs.examiner import Examiner
 from sarbench.jobs.journal import Journal
+from sarbench.jobs.lanes import Lanes
 from sarbench.jobs.progress import Progress
 from sarbench.jobs.quiet_host import survey_host
 from sarbench.jobs.revision import require_same_versions
@@ -24,7 +24,7 @@ from sarbench.records.case import StudyCase
 from sarbench.records.outlines import Outline
 from sarbench.records.record import Outcome, Record
 from sarbench.records.status import Failure
-from sarbench.records.study import Job
+from sarbench.records.study import Entry, Job
 from sarbench.runner.outlines import ask_for_outlines
 from sarbench.runner.supervisor import Worker
 from sarbench.study.plan import Plan
@@ -52,17 +52,17 @@ def _recall(examiner: Examiner, earlier: Iterable[Checked], cases: Mapping[str, 
             examiner.passed.add((outcome.variant, cases[outcome.case].problem))
 
 
+def _chains(entry: Entry, cases: Mapping[str, StudyCase]) -> list[list[StudyCase]]:
+    """A chain is one variant's cases of one problem, smallest first."""
+    own = (case for key, case in cases.items() if key in entry.all_cases)
+    return [list(chain) for _, chain in groupby(own, lambda case: case.problem)]
+
+
 def check(plan: Plan, job: Job, lanes: int, awkward: bool = True) -> None:
     started, cases = datetime.now(UTC), plan.run.cases[job.device]
-    # A chain is one variant's cases of one problem, smallest first.
-    chains = deque(
-        (label, list(chain))
-        for label, entry in job.variants.items()
-        for _, chain in groupby(
-            (case for key, case in cases.items() if key in entry.all_cases), lambda c: c.problem
-        )
-    )
-    progress = Progress(f"check {job.framework}", sum(len(chain) for _, chain in chains))
+    chains = Lanes({label: _chains(entry, cases) for label, entry in job.variants.items()})
+    total = sum(len(entry.all_cases) for entry in job.variants.values())
+    progress = Progress(f"check {job.framework}", total)
     budget = Budget(LENIENCY * plan.run.limits.call_seconds, exempt=job.baseline)
     outcomes: list[Outcome] = []
     journal = Journal(plan, job, job.record(0), Checked)
@@ -112,12 +112,7 @@ def check(plan: Plan, job: Job, lanes: int, awkward: bool = True) -> None:
         progress.advance()
 
     def lane() -> None:
-        def taken() -> tuple[str, list[StudyCase]] | None:
-            with suppress(IndexError):
-                return chains.popleft()
-            return None
-
-        for label, own in groupby(iter(taken, None), lambda chain: chain[0]):
+        for label, own in groupby(chains.lane(), lambda chain: chain[0]):
             with plan.worker(label, job) as worker:
                 for _, chain in own:
                     for case in chain:
