@@ -17,6 +17,7 @@ from sarbench.jobs.journal import Journal
 from sarbench.jobs.progress import Progress
 from sarbench.jobs.quiet_host import QuietHost
 from sarbench.jobs.revision import require_same_versions
+from sarbench.jobs.revisits import Revisits
 from sarbench.jobs.timing import Timer
 from sarbench.jobs.tracing import TRACED_MODES, Tracer
 from sarbench.records.case import StudyCase
@@ -55,6 +56,7 @@ class Round:
         """It starts its own workers and stops them, unless it is lent some for an untraced job."""
         self.plan, self.job, self.number = plan, job, number
         self._admission, self._host = Admission(plan, job, number), QuietHost(plan)
+        self._revisits = Revisits(plan, job, number, self._host)
         self._examiner = Examiner(plan, job, awkward)
         self._examiner.passed |= self._admission.passed
         self._random = random.Random(f"{plan.run.seed} {job.framework} {number}")
@@ -139,12 +141,18 @@ class Round:
                 self._visit(stage, labels, case, mode, again=False)
             self._progress.advance()
         self._host.update()
-        for case, mode in schedule * REVISITS:
-            if labels := self._worth_repeating(stage, case, mode):
-                with self._host.repeating():
-                    self._visit(stage, labels, case, mode, again=True)
+        self._revisit(stage, schedule)
         if schedule:
             self._progress.lap(name)
+
+    def _revisit(self, stage: Timer | Tracer, schedule: Schedule) -> None:
+        ranks = [self._revisits.rank(self._of_case(stage, *entry)) for entry in schedule]
+        for rank in sorted(set(ranks)):
+            equals = [entry for entry, own in zip(schedule, ranks, strict=True) if own == rank]
+            for case, mode in equals * REVISITS:
+                if labels := self._revisits.labels(self._of_case(stage, case, mode)):
+                    with self._host.repeating():
+                        self._visit(stage, labels, case, mode, again=True)
 
     @staticmethod
     def _line(stage: Timer | Tracer, case: StudyCase, mode: Mode) -> tuple[str, ...]:
@@ -155,19 +163,6 @@ class Round:
         found = self._outcomes if isinstance(stage, Timer) else self._traces
         keys = ((label, case.key, mode) for label in stage.crew.workers)
         return [found[key] for key in keys if key in found]
-
-    def _worth_repeating(self, stage: Timer | Tracer, case: StudyCase, mode: Mode) -> list[str]:
-        """The variants that were disturbed on the case, and that there is time to measure again."""
-        labels = []
-        for each in self._of_case(stage, case, mode):
-            if isinstance(each, Outcome):
-                samples, least = each.samples, each.least
-            else:
-                samples, least = [each.timeline.seconds] if each.timeline else [], 1
-            is_disturbed = samples and len(self._host.kept(samples, each.canaries)) < least
-            if is_disturbed and self._host.patience > min(samples):
-                labels.append(each.variant)
-        return labels
 
     def _visit(
         self, stage: Timer | Tracer, labels: list[str], case: StudyCase, mode: Mode, again: bool

@@ -30,8 +30,8 @@ MEASURING_SOURCES = _in_package(
     *(f"runner/{name}.py" for name in ("environment", "floor", "peaks", "processes", "seats")),
     *("runner/supervisor.py", "frameworks/mpi.py"),
     *(f"jobs/{name}.py" for name in ("admission", "budget", "check", "crew", "examiner")),
-    *(f"jobs/{name}.py" for name in ("quiet_host", "round", "starts", "timing", "tracing")),
-    *("records/canaries.py", "runner/tracers.py"),
+    *(f"jobs/{name}.py" for name in ("quiet_host", "revisits", "round", "starts", "timing")),
+    *("jobs/tracing.py", "records/canaries.py", "runner/tracers.py"),
 )
 METERING_SOURCES = _in_package("jobs/metering.py", "runner/meters.py")
 CEILING_SOURCES = _in_package(

@@ -88,7 +88,7 @@ class GateSettings(TypedDict):
     quiet: Speeds
     margin: float
     patience: float
-    """The seconds that may go on waiting for a quiet core, and on samples that are rejected."""
+    """The seconds that may go on waiting for a quiet core, and on replacing rejected samples."""
 
 
 OPEN: GateSettings = {"quiet": {}, "margin": 0, "patience": 0}  # lets every sample pass

@@ -35,7 +35,7 @@ class Series(TypedDict):
 class Sampled(TypedDict):
     series: Series
     waited: float
-    """The seconds that went on waiting for a quiet core, and on samples that were rejected."""
+    """The seconds that went on waiting for a quiet core, and on replacing rejected samples."""
 
 
 def rounded(seconds: float) -> float:
@@ -113,7 +113,7 @@ def sample(
         if passed := gate.passes(*latest[1:]):
             kept.append(latest[0])
             spent += now - start
-        else:
+        elif len(series["samples"]) > wanted:  # the first few are taken on any host
             waited += now - start
         start = now
         has_enough = len(kept) >= most or spent >= budget or is_stable(kept)

@@ -76,6 +76,12 @@ def test_it_moves_to_a_quiet_core_and_stays_there(monkeypatch):
     assert host.core == 5 and set(kept) == {1e-3} and len(kept) >= series["least"]
 
 
+def test_a_rejected_sample_that_was_needed_anyway_leaves_patience_to_replace_it(monkeypatch):
+    host = Host(monkeypatch, lambda core, now: 0.05 < now < 0.061)  # as the second sample ends
+    series, kept, sampled = host.sampled(repeat(0.02), patience=0.01)
+    assert len(series["samples"]) == 4 and len(kept) == 3 and sampled["waited"] < 0.01
+
+
 def test_with_no_quiet_core_it_gives_up_in_time_with_samples_but_none_kept(monkeypatch):
     host = Host(monkeypatch, lambda core, now: True)
     series, kept, _ = host.sampled(repeat(1e-3), patience=0.05)
