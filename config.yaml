@@ -18,11 +18,12 @@ presets:
   standard:
     rounds: 5
     cold_rounds: 5
+    brief_beside_gpu: true
     traces: true
     limits: {sample_seconds: 0.01, call_seconds: 0.5, timeout_seconds: 180}
     sweeps:
       cpu: {sides: [64, 256, 1024], anchor: 256, ranks: [2]}
-      cuda: {sides: [256, 1536, 6144], anchor: 1536, queued: [256, 6144], ranks: [2, 4]}
+      cuda: {sides: [256, 1536, 4096], anchor: 1536, queued: [256, 4096], ranks: [2, 4]}
 
   full:
     rounds: 10

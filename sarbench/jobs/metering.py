@@ -56,11 +56,13 @@ class Metering:
         assert job.traces
         self.journal = Journal(plan, job, job.traces, Trace)
         self.descriptions = admission.descriptions
+        # A traced start takes as long as a timed one, so most presets trace one problem's.
+        everything = plan.config.presets[plan.config.preset_name].everything
         self.schedule = [
             (label, cases[key], mode)
             for label, entry in job.variants.items()
             for mode, keys in entry.cases.items()
-            for key in keys
+            for key in (keys if mode not in STARTS or everything else keys[:1])
             if self._is_wanted(cases[key], mode)
             and admission.admits(label, cases[key], mode)
             and (label, key, mode) not in self.journal.earlier

@@ -97,6 +97,8 @@ class Preset(Model):
     """Time every variant in every mode, and not the headline variants alone, on all cases."""
     swept_in_every_mode: bool = False
     """Time the `swept` variants as the headline ones are timed, and not only in `resident`."""
+    brief_beside_gpu: bool = False
+    """Beside a GPU, the CPU has only starts, and `resident` calls at each side and on real data."""
     traces: bool = False
     """Trace every case in each round, and measure each device's ceilings."""
     limits: Limits

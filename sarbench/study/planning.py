@@ -6,7 +6,7 @@ up to date, and a change re-measures the jobs that it touches and no others.
 
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from sarbench import __version__
@@ -23,6 +23,7 @@ from sarbench.problem.definition import Problem, Trial
 from sarbench.records.case import StudyCase
 from sarbench.records.layout import remove_job_files
 from sarbench.records.machine import Machine
+from sarbench.records.modes import STARTS
 from sarbench.records.record import Record
 from sarbench.records.status import Failure
 from sarbench.records.study import Entry, Job, Run
@@ -33,6 +34,8 @@ from sarbench.study.config import Config
 from sarbench.study.placement import Groups, Placement, place
 from sarbench.study.plan import WORK_FOLDER, Plan, SourceState
 from sarbench.study.sweeps import Cases, largest_footprint, real_trials
+
+BRIEF_MODES = ("resident", *STARTS)
 
 
 def drop_stale_failures(plan: Plan) -> None:
@@ -92,6 +95,12 @@ def _require_known_names(config: Config, frameworks: Frameworks, groups: Groups)
     choose("preset", config.preset, config.presets)
 
 
+def _is_brief(kind: DeviceKind, in_use: Collection[DeviceKind], config: Config) -> bool:
+    """Whether this is a CPU that is measured only to show where the GPU starts to pay."""
+    is_allowed = config.presets[config.preset_name].brief_beside_gpu and "resident" in config.modes
+    return is_allowed and kind == "cpu" and any(other != "cpu" for other in in_use)
+
+
 class _Jobs:
     """Makes the job of each placement, and names its folder."""
 
@@ -132,12 +141,14 @@ class _Jobs:
         kind, baseline = placement.device, self._baseline(placement.device)
         solved = variants_on(self._groups[placement.solutions], kind)
         tree = variants_on(self._frameworks, kind) | solved
+        is_brief = _is_brief(kind, self._baselines, self._config)
+        modes = [mode for mode in self._config.modes if mode in BRIEF_MODES or not is_brief]
         return {
             variant.label: Entry(
                 manifest=under_baseline(variant, baseline, solved, tree),
                 headline=variant.is_headline,
                 algorithms=variant.algorithms(),
-                cases=cases.of(variant, self._preset, self._config.modes, baseline),
+                cases=cases.of(variant, self._preset, modes, baseline),
                 source=variant_digest(variant),
                 files=list(variant_files(variant)),
             )
@@ -188,10 +199,13 @@ def _cases(
     catalogue: Catalogue,
     config: Config,
     machine: Machine,
+    is_brief: bool,
 ) -> Cases:
     preset = config.presets[config.preset_name]
     if (sweep := preset.sweep_on(kind)) is None:
         raise UserError(f"the preset {config.preset_name} has no sweep for {kind}")
+    if is_brief:
+        sweep = sweep.model_copy(update={"intensities": {}, "extra": []})
     is_here = kind in machine.devices
     room = largest_footprint(machine, kind, config.memory_gib) if is_here else math.inf
     return Cases.on(kind, sweep, catalogue, problems, real, room)
@@ -273,7 +287,10 @@ def draft_plan(config: Config, frameworks: Frameworks | None = None) -> Plan:
     cases: dict[DeviceKind, dict[Path | None, Cases]] = {}
     for kind, group in dict.fromkeys((each.device, each.solutions) for each in placed):
         own = catalogue.by_solutions(problems)[group]
-        cases.setdefault(kind, {})[group] = _cases(kind, own, real, catalogue, config, machine)
+        found = _cases(
+            kind, own, real, catalogue, config, machine, _is_brief(kind, baselines, config)
+        )
+        cases.setdefault(kind, {})[group] = found
     maker = _Jobs(config, machine, frameworks, groups, placed, baselines)
     jobs = [maker.job(each, cases[each.device][each.solutions]) for each in placed]
     ceilings = digest(source_digest(*fingerprints.CEILING_SOURCES), machine.model_dump())

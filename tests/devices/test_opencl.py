@@ -16,6 +16,7 @@ from sarbench.devices import libcuda, nvidia
 from sarbench.devices.probing import probe
 from sarbench.frameworks.availability import assess
 from sarbench.frameworks.discovery import discover, root_on
+from sarbench.records.modes import MODES
 from sarbench.records.status import Failure
 from sarbench.runner.environment import Workspace
 from sarbench.runner.supervisor import Worker
@@ -73,6 +74,23 @@ def test_without_an_nvidia_gpu_the_study_takes_the_opencl_one(posing):
     assert gpu.name == "Posing GPU 1 (OpenCL)" and run.machine == probe()
     assert gpu.cache_bytes == 16 << 20 and gpu.eviction_bytes == LARGEST_ARRAY
     assert {case.side for case in run.cases["opencl"].values()} == {256}  # of the sweep for `cuda`
+
+
+@pytest.mark.parametrize(
+    ("keys", "modes", "is_brief"),
+    [
+        ({}, {"resident", "cold", "warm_start"}, True),
+        ({"device": "cpu"}, set(MODES), False),
+        ({"modes": "end_to_end"}, {"end_to_end"}, False),
+    ],
+)
+def test_beside_a_gpu_the_standard_preset_gives_the_cpu_only_sizes(posing, keys, modes, is_brief):
+    run = posing(problems="calibrate, multilook", **keys)
+    cases = run.cases["cpu"].values()
+    (numpy,) = (job for job in run.jobs if job.framework == "numpy")
+    assert set(numpy.variants["numpy/array"].cases) == modes
+    assert {case.side for case in cases} == {64, 256, 1024}
+    assert all("size" in case.sweeps for case in cases) == is_brief
 
 
 def test_beside_an_nvidia_gpu_it_is_used_only_when_asked_for(posing, monkeypatch):

@@ -89,7 +89,7 @@ def test_a_mistake_is_named(tmp_path, keys, complaint):
         plan_for(tmp_path, **keys)
 
 
-@pytest.mark.parametrize(("preset", "largest"), [("standard", 6144), ("full", 8192)])
+@pytest.mark.parametrize(("preset", "largest"), [("standard", 4096), ("full", 8192)])
 def test_gpu_sweeps_cover_the_sizes_and_every_knob(preset, largest):
     settings, catalogue = load_config({}).presets[preset], find_workloads()
     cases = Cases.on(
