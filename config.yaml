@@ -23,7 +23,7 @@ presets:
     limits: {sample_seconds: 0.01, call_seconds: 0.5, timeout_seconds: 180}
     sweeps:
       cpu: {sides: [64, 256, 1024], anchor: 256, ranks: [2]}
-      cuda: {sides: [256, 1536, 4096], anchor: 1536, queued: [256, 4096], ranks: [2, 4]}
+      cuda: {sides: [256, 1024, 4096], anchor: 1024, queued: [256, 4096], ranks: [2, 4]}
 
   full:
     rounds: 10

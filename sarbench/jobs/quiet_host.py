@@ -17,7 +17,7 @@ from sarbench.study.plan import Plan
 from sarbench.worker.gate import GateSettings, survey
 
 SURVEY_READINGS = 90
-# Seconds for which one measurement may wait. The least is enough to try about 16 cores.
+# Seconds for which one measurement may wait. The least is enough for about 80 tries.
 FIRST_VISIT, LATER_VISIT, LEAST_VISIT = 0.02, 0.1, 0.01
 HEAD_START = 3  # s, which count as already spent on the round, so that a short one can wait too
 

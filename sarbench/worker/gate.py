@@ -1,14 +1,15 @@
 """Tell when the host runs at its quiet speed, and move to a core that does. See docs/method.md.
 
 A core of a shared host switches between full speed and about half, several times a second. That
-slows Python's dispatch far more than a native launch, so no ratio cancels it.
+slows Python's dispatch far more than a native launch, so no ratio cancels it. On a busy host, most
+virtual cores that have just woken are slow, so a search must try dozens of times, and cheaply.
 """
 
+import math
 import os
 import random
 import sys
 import zlib
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
@@ -17,7 +18,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from sarbench.records.canaries import Speeds, is_quiet, quiet_speeds
+from sarbench.records.canaries import SAME_STATE, Speeds, is_quiet, quiet_speeds
 
 # Another build of Python has another speed.
 INTERPRETER = f"python-{zlib.crc32(sys.version.encode()):08x}"
@@ -28,9 +29,12 @@ RUNS = 3
 SQUARES = 800
 COPY_BYTES, COPIES = 256 << 10, 4  # two such arrays fit in a core's own cache
 TRIES_ON_A_CORE = 3
+# A core is left at once if this fraction of a canary shows it to be this many times too slow.
+GLANCE, CLEARLY_SLOW = 4, 1.3
 THREADS_RAN = 20e-6  # s of CPU time, which is well above the two clocks' disagreement
 # Seconds for which any core may be tried, at each end of a sample that one core cannot speak for.
 AROUND_THREADS, AROUND_A_START = 5e-3, 0.05
+AROUND_A_READING = 1e-3  # the same, for each reading of a survey
 
 
 def _microseconds(work: Callable[[], object]) -> float:
@@ -41,8 +45,9 @@ def _microseconds(work: Callable[[], object]) -> float:
     return 1e6 * min(end - start for start, end in pairwise(marks))
 
 
-def _interpret() -> float:
-    return _microseconds(lambda: sum(i * i for i in range(SQUARES)))
+def _interpret(fraction: int = 1) -> float:
+    squares = range(0, SQUARES, fraction)
+    return fraction * _microseconds(lambda: sum(i * i for i in squares))
 
 
 @cache
@@ -69,17 +74,6 @@ def move_to_another_core() -> None:
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {random.choice(sorted(allowed))})
     os.sched_setaffinity(0, allowed)
-
-
-def survey(readings: int) -> dict[str, float]:
-    """An estimate of each canary's quiet speed, from this many readings spread over the cores."""
-    seen = defaultdict(list)
-    for number in range(readings):
-        if number % TRIES_ON_A_CORE == 0:
-            move_to_another_core()
-        for name, canary in CANARIES.items():
-            seen[name].append(round(canary(), 1))
-    return quiet_speeds(seen)
 
 
 class GateSettings(TypedDict):
@@ -126,13 +120,20 @@ class Gate:
         quiet, margin = self._settings["quiet"], self._settings["margin"]
         return all(is_quiet(*pair, quiet, margin) for each in readings for pair in each.items())
 
+    def _is_clearly_slow(self) -> bool:
+        quiet = self._settings["quiet"].get(INTERPRETER, math.inf)
+        return _interpret(GLANCE) > max(CLEARLY_SLOW, 1 + self._settings["margin"]) * quiet
+
     def _search(self, seconds: float) -> tuple[dict[str, float], bool]:
-        deadline, tries = perf_counter() + seconds, 0
+        deadline, tries, has_moved = perf_counter() + seconds, 0, False
         while not self.passes(reading := self._read_here()) and perf_counter() < deadline:
             tries += 1
-            if tries % TRIES_ON_A_CORE == 0:
+            while (
+                tries >= TRIES_ON_A_CORE or self._is_clearly_slow()
+            ) and perf_counter() < deadline:
                 move_to_another_core()
-        return reading, tries >= TRIES_ON_A_CORE
+                tries, has_moved = 0, True
+        return reading, has_moved
 
     def read_any_core(self, seconds: float) -> dict[str, float]:
         """The first reading that passes, on any core, or else the last within this time."""
@@ -141,3 +142,15 @@ class Gate:
     def find_quiet_core(self, seconds: float) -> bool:
         """Read the canaries until they pass, for this long at most. Returns whether it moved."""
         return self._search(seconds)[1]
+
+
+def survey(readings: int) -> dict[str, float]:
+    """An estimate of each canary's quiet speed, from this many readings on the quickest cores."""
+    glances = []
+    for _ in range(readings):
+        move_to_another_core()
+        glances.append(_interpret(GLANCE))
+    quickest = {INTERPRETER: min(glances)}
+    gate = Gate({"quiet": quickest, "margin": SAME_STATE - 1, "patience": 0}, copies=True)
+    seen = [gate.read_any_core(AROUND_A_READING) for _ in range(readings)]
+    return quiet_speeds({name: [reading[name] for reading in seen] for name in CANARIES})

@@ -12,7 +12,7 @@ from sarbench.worker.gate import Gate, GateSettings
 STEADY = 0.9  # warm once a call takes at least this share of the time of the one before
 LEAST_SAMPLES = 3  # taken past the budget too: a median of three survives one outlier
 LEAST_FROM_HOST = 10  # copies through pageable memory vary more than calls on the device
-LONG_CALL = 5  # budgets; one such sample will do, if the call before it took about as long
+LONG_CALL = 2  # budgets; one such sample will do, if the call before it took about as long
 LEAST_FOR_STABILITY = 8
 MOST_SAMPLES = 200
 STABLE = 0.005  # the median's standard error, relative to the median
@@ -93,9 +93,14 @@ def sample(
         inspect(taken[1])
         return taken[1], taken[0], taken[2]
 
+    def settle(patience: float, call_seconds: float) -> None:
+        if gate.find_quiet_core(patience):
+            for _ in range(sum(call_seconds < limit for limit in WARMED_AGAIN)):
+                take()
+
     previous = take()[0] if previous is None else previous
     start = clock()
-    gate.find_quiet_core(gate.patience)
+    settle(gate.patience, previous)
     waited = clock() - start
     deadline = start + waited + budget
     while (latest := take())[0] < STEADY * previous and clock() < deadline:
@@ -124,9 +129,7 @@ def sample(
         ):
             return {"series": series, "waited": waited}
         if not passed and is_patient:
-            if gate.find_quiet_core(gate.patience - waited):
-                for _ in range(sum(latest[0] < limit for limit in WARMED_AGAIN)):
-                    take()
+            settle(gate.patience - waited, latest[0])
             now = clock()
             waited, start = waited + now - start, now
         latest = take()

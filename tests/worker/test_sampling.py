@@ -1,10 +1,11 @@
 """Warming up, stopping, and the gate, on a host whose speed is scripted."""
 
-from itertools import count, repeat
+from itertools import chain, count, repeat
 
 import numpy as np
 import pytest
 
+from sarbench.jobs.quiet_host import LEAST_VISIT
 from sarbench.records.canaries import quiet_samples, quiet_speeds, study_speeds
 from sarbench.worker import gate as gates
 from sarbench.worker.gate import INTERPRETER, OPEN, Gate
@@ -23,7 +24,7 @@ def test_compiling_and_warming_up_are_not_samples():
 
 
 @pytest.mark.parametrize(
-    ("calls", "samples"), [([6.2, 6], [6]), ([60, 6, 0.1, 0.1], [6, 0.1, 0.1]), ([4] * 4, [4] * 3)]
+    ("calls", "samples"), [([6.2, 6], [6]), ([60, 6, 0.1, 0.1], [6, 0.1, 0.1]), ([2] * 4, [2] * 3)]
 )
 def test_one_sample_will_do_only_for_a_call_that_is_long_twice(calls, samples):
     assert samples_of(calls, 1, count(0, 2).__next__) == samples
@@ -43,12 +44,13 @@ class Host:
 
     def __init__(self, monkeypatch, is_slow):
         self.now, self.core, self.is_slow = 0.0, 0, is_slow
-        monkeypatch.setattr(gates, "_interpret", lambda: 1e6 * self.spend(100e-6))
+        monkeypatch.setattr(gates, "_interpret", lambda n=1: n * 1e6 * self.spend(100e-6 / n))
         monkeypatch.setattr(gates, "perf_counter", lambda: self.now)
         monkeypatch.setattr(gates, "move_to_another_core", self.move)
 
     def move(self):
         self.core += 1
+        self.now += 70e-6
 
     def spend(self, seconds):
         seconds *= 2 if self.is_slow(self.core, self.now) else 1
@@ -116,6 +118,20 @@ def test_any_core_is_tried_for_a_limited_time(quiet_core, reading, monkeypatch):
     assert gate.read_any_core(0.01) == {INTERPRETER: reading} and host.now < 0.011
 
 
+def test_a_rare_quiet_core_is_found_within_the_least_patience(monkeypatch):
+    host = Host(monkeypatch, lambda core, now: core != 60)
+    series, kept, _ = host.sampled(repeat(2e-4), patience=LEAST_VISIT)
+    assert kept == series["samples"] and host.core == 60
+
+
+def test_a_call_is_warmed_again_on_the_core_that_the_first_search_finds(monkeypatch):
+    host = Host(monkeypatch, lambda core, now: core == 0)
+    durations = chain(
+        [2e-4, 4e-4, 3e-4], repeat(2e-4)
+    )  # the second is as long as the first, slowed
+    assert set(host.sampled(durations)[1]) == {2e-4}
+
+
 def test_a_slow_sample_on_a_quiet_host_is_kept(monkeypatch):
     durations = iter([1e-3, 1e-3, 1e-3, 5e-3, *[1e-3] * 100])
     series, kept, _ = Host(monkeypatch, lambda core, now: False).sampled(durations)
@@ -126,6 +142,12 @@ def test_the_quiet_speed_is_that_of_the_quietest_job_and_not_of_a_fluke():
     in_a_spell = quiet_speeds({"a": [200.0] * 100})
     mixed = quiet_speeds({"a": [1.0, *[100.0] * 30, *[200.0] * 69], "seldom": [5.0]})
     assert study_speeds([in_a_spell, mixed]) == {"a": 100}
+
+
+def test_a_survey_finds_the_quiet_speed_where_few_cores_have_it(monkeypatch):
+    Host(monkeypatch, lambda core, now: core % 20 != 7)
+    monkeypatch.setitem(gates.CANARIES, INTERPRETER, gates._interpret)
+    assert gates.survey(90)[INTERPRETER] == 100
 
 
 def test_moving_leaves_the_thread_free_to_use_every_core():

@@ -26,8 +26,8 @@ standard:
       intensities: {<<: *shared, echo: [1], backproject: [4]}
       extra:
         - *launches
-        - {problem: echo, side: 1536, intensity: 256}
-        - {problem: backproject, side: 1536, intensity: 256}
+        - {problem: echo, side: 1024, intensity: 256}
+        - {problem: backproject, side: 1024, intensity: 256}
 
 full:
   cold_problems: [calibrate, multilook, coherence, despeckle, detect, compress, echo, backproject, image]
