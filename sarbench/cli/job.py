@@ -37,10 +37,12 @@ def run(plan: "Plan", arguments: list[str]) -> None:
             from sarbench.jobs.prepare import build_library
 
             build_library(plan, plan.variant(label, plan.job(folder)))
-        case ["check", folder, lanes]:
+        case ["check", folder, cores]:
             from sarbench.jobs.check import check
+            from sarbench.jobs.lanes import lanes_on
 
-            check(plan, plan.job(folder), int(lanes))
+            job = plan.job(folder)
+            check(plan, job, lanes_on(job.device, int(cores)))
         case ["round", folder, number]:
             from sarbench.jobs.round import Round
 

@@ -8,7 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from threading import Lock
 from typing import Generic, TypeVar
 
+from sarbench.contract import DeviceKind
+
 Task = TypeVar("Task")
+
+
+def lanes_on(device: DeviceKind, cores: int) -> int:
+    """A GPU's lanes outnumber the cores, since they often wait for the driver."""
+    return cores if device == "cpu" else cores * 3 // 2
 
 
 class Lanes(Generic[Task]):
