@@ -12,7 +12,9 @@ from pathlib import Path
 from time import monotonic
 
 from sarbench.base.files import digest
+from sarbench.contract import DeviceKind
 from sarbench.records.canaries import Canaries, Speeds, quiet_samples, quiet_speeds, study_speeds
+from sarbench.runner.awake_cores import cores_to_keep_awake, kept_awake
 from sarbench.study.plan import Plan
 from sarbench.worker.gate import GateSettings, survey
 
@@ -49,6 +51,14 @@ class QuietHost:
         self.speeds = study_speeds(_estimates(plan))
         self._readings: dict[str, list[float]] = defaultdict(list)
         self._started, self._waited = monotonic(), 0.0
+        self._awake: list[int] = []
+
+    @contextmanager
+    def prepared_for(self, device: DeviceKind) -> Iterator[None]:
+        """A CPU's variants use every core, so for them the machine is left as users have it."""
+        is_wanted = device != "cpu" and self._limits.quiet_margin
+        with kept_awake(cores_to_keep_awake() if is_wanted else []) as self._awake:
+            yield
 
     @property
     def patience(self) -> float:
@@ -58,7 +68,8 @@ class QuietHost:
 
     def settings(self, again: bool) -> GateSettings:
         patience = max(LEAST_VISIT, min(LATER_VISIT if again else FIRST_VISIT, self.patience))
-        return {"quiet": self.speeds, "margin": self._limits.quiet_margin, "patience": patience}
+        margin = self._limits.quiet_margin
+        return {"quiet": self.speeds, "margin": margin, "patience": patience, "awake": self._awake}
 
     def learn(self, canaries: Canaries, waited: float) -> None:
         self._waited += waited

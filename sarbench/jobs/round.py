@@ -77,7 +77,8 @@ class Round:
         title = f"round {self.number} of {run.rounds}, {self.job.framework}"
         self._progress = Progress(title, len(calls) + len(traced) + len(starts))
         load, crew = OtherLoad(), self._timer.crew
-        with closing(self._examiner), closing(self._timer.starters):
+        host = self._host.prepared_for(self.job.device)
+        with host, closing(self._examiner), closing(self._timer.starters):
             with crew.stopped_afterwards() if self._owns_workers else nullcontext():
                 crew.start(self._expected() if calls else [])
                 self._visit_all("calls", calls, self._timer, self._entrants)

@@ -28,7 +28,7 @@ MEASURING_SOURCES = _in_package(
     *("worker", "native", "devices", "frameworks/toolchain.py", "records/machine.py"),
     *("problem/dataset.py", "problem/decoy.py", "problem/expectation.py"),
     *(f"runner/{name}.py" for name in ("environment", "floor", "peaks", "processes", "seats")),
-    *("runner/supervisor.py", "frameworks/mpi.py"),
+    *("runner/supervisor.py", "runner/awake_cores.py", "runner/spinner.py", "frameworks/mpi.py"),
     *(f"jobs/{name}.py" for name in ("admission", "budget", "check", "crew", "examiner")),
     *(f"jobs/{name}.py" for name in ("quiet_host", "revisits", "round", "starts", "timing")),
     *("jobs/tracing.py", "records/canaries.py", "runner/tracers.py"),

@@ -10,11 +10,11 @@ import os
 import random
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import pairwise
 from time import perf_counter, process_time, thread_time
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
@@ -69,10 +69,10 @@ def _copy() -> float:
 CANARIES: dict[str, Callable[[], float]] = {INTERPRETER: _interpret, COPY: _copy}
 
 
-def move_to_another_core() -> None:
+def move_to_another_core(preferred: Iterable[int] = ()) -> None:
     """The thread is not left pinned, because threads that it starts would inherit that."""
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {random.choice(sorted(allowed))})
+    os.sched_setaffinity(0, {random.choice(sorted(allowed.intersection(preferred) or allowed))})
     os.sched_setaffinity(0, allowed)
 
 
@@ -83,6 +83,8 @@ class GateSettings(TypedDict):
     margin: float
     patience: float
     """The seconds that may go on waiting for a quiet core, and on replacing rejected samples."""
+    awake: NotRequired[list[int]]
+    """The cores that are being kept from sleeping, which a search keeps to."""
 
 
 OPEN: GateSettings = {"quiet": {}, "margin": 0, "patience": 0}  # lets every sample pass
@@ -131,7 +133,7 @@ class Gate:
             while (
                 tries >= TRIES_ON_A_CORE or self._is_clearly_slow()
             ) and perf_counter() < deadline:
-                move_to_another_core()
+                move_to_another_core(self._settings.get("awake", ()))
                 tries, has_moved = 0, True
         return reading, has_moved
 

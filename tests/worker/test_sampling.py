@@ -48,7 +48,7 @@ class Host:
         monkeypatch.setattr(gates, "perf_counter", lambda: self.now)
         monkeypatch.setattr(gates, "move_to_another_core", self.move)
 
-    def move(self):
+    def move(self, preferred=()):
         self.core += 1
         self.now += 70e-6
 
@@ -148,6 +148,16 @@ def test_a_survey_finds_the_quiet_speed_where_few_cores_have_it(monkeypatch):
     Host(monkeypatch, lambda core, now: core % 20 != 7)
     monkeypatch.setitem(gates.CANARIES, INTERPRETER, gates._interpret)
     assert gates.survey(90)[INTERPRETER] == 100
+
+
+def test_a_search_keeps_to_the_cores_that_are_awake(monkeypatch):
+    moves, awake = [], max(gates.os.sched_getaffinity(0))
+    monkeypatch.setattr(gates.os, "sched_setaffinity", lambda _, cores: moves.append(cores))
+    never = {"quiet": {INTERPRETER: 1e-3}, "margin": 0.15, "patience": 0, "awake": [awake, 10**4]}
+    gate = Gate(never, copies=False)
+    while len(moves) < 40:
+        gate.find_quiet_core(0.01)
+    assert all(cores == {awake} for cores in moves[::2])
 
 
 def test_moving_leaves_the_thread_free_to_use_every_core():
