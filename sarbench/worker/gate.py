@@ -10,7 +10,8 @@ import os
 import random
 import sys
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import pairwise
 from time import perf_counter, process_time, thread_time
@@ -19,6 +20,7 @@ from typing import NotRequired, TypedDict
 import numpy as np
 
 from sarbench.records.canaries import SAME_STATE, Speeds, is_quiet, quiet_speeds
+from sarbench.worker.thread_placement import affinity_restored
 
 # Another build of Python has another speed.
 INTERPRETER = f"python-{zlib.crc32(sys.version.encode()):08x}"
@@ -101,7 +103,27 @@ class Gate:
         self._settings, self._on_cpu = settings, on_cpu
         self._canaries = CANARIES if copies else {INTERPRETER: _interpret}
         self._other_threads = _seconds_of_other_threads()
+        self._held: list[int] = []
         self.patience = settings["patience"]
+
+    @contextmanager
+    def on_awake_cores(self) -> Iterator[bool]:
+        """Pin this thread to a core that is kept awake, if there is any, and yield whether it is.
+
+        Otherwise Linux moves the thread to a sleeping core within about 30 ms.
+        """
+        self._held = sorted(os.sched_getaffinity(0).intersection(self._settings.get("awake", ())))
+        with affinity_restored() if self._held else nullcontext():
+            if self._held:
+                self._move()
+            yield bool(self._held)
+        self._held = []
+
+    def _move(self) -> None:
+        if self._held:
+            os.sched_setaffinity(0, {random.choice(self._held)})
+        else:
+            move_to_another_core(self._settings.get("awake", ()))
 
     def _read_here(self) -> dict[str, float]:
         return {name: round(canary(), 1) for name, canary in self._canaries.items()}
@@ -133,7 +155,7 @@ class Gate:
             while (
                 tries >= TRIES_ON_A_CORE or self._is_clearly_slow()
             ) and perf_counter() < deadline:
-                move_to_another_core(self._settings.get("awake", ()))
+                self._move()
                 tries, has_moved = 0, True
         return reading, has_moved
 

@@ -93,43 +93,44 @@ def sample(
         inspect(taken[1])
         return taken[1], taken[0], taken[2]
 
-    def settle(patience: float, call_seconds: float) -> None:
-        if gate.find_quiet_core(patience):
+    def settle(patience: float, call_seconds: float, has_moved: bool = False) -> None:
+        if gate.find_quiet_core(patience) or has_moved:
             for _ in range(sum(call_seconds < limit for limit in WARMED_AGAIN)):
                 take()
 
     previous = take()[0] if previous is None else previous
-    start = clock()
-    settle(gate.patience, previous)
-    waited = clock() - start
-    deadline = start + waited + budget
-    while (latest := take())[0] < STEADY * previous and clock() < deadline:
-        previous = latest[0]
-    is_long = latest[0] > LONG_CALL * budget and math.isclose(
-        latest[0], previous, rel_tol=1 - STEADY
-    )
-    wanted, most = (1, 1) if is_long and least <= LEAST_SAMPLES else (least, most)
-    series: Series = {"samples": [], "canaries": {}, "least": min(wanted, LEAST_SAMPLES)}
-    kept: list[float] = []
-    spent, start = 0.0, clock()
-    while True:
-        add_sample(series, *latest)
-        now = clock()
-        if passed := gate.passes(*latest[1:]):
-            kept.append(latest[0])
-            spent += now - start
-        elif len(series["samples"]) > wanted:  # the first few are taken on any host
-            waited += now - start
-        start = now
-        has_enough = len(kept) >= most or spent >= budget or is_stable(kept)
-        is_patient = passed or waited < gate.patience
-        # Once patience has run out, even a disturbed case needs enough samples to have a time.
-        if (len(kept) >= wanted and has_enough) or (
-            not is_patient and len(series["samples"]) >= wanted
-        ):
-            return {"series": series, "waited": waited}
-        if not passed and is_patient:
-            settle(gate.patience - waited, latest[0])
+    with gate.on_awake_cores() as has_moved:  # after the first call, which may count the cores
+        start = clock()
+        settle(gate.patience, previous, has_moved)
+        waited = clock() - start
+        deadline = start + waited + budget
+        while (latest := take())[0] < STEADY * previous and clock() < deadline:
+            previous = latest[0]
+        is_long = latest[0] > LONG_CALL * budget and math.isclose(
+            latest[0], previous, rel_tol=1 - STEADY
+        )
+        wanted, most = (1, 1) if is_long and least <= LEAST_SAMPLES else (least, most)
+        series: Series = {"samples": [], "canaries": {}, "least": min(wanted, LEAST_SAMPLES)}
+        kept: list[float] = []
+        spent, start = 0.0, clock()
+        while True:
+            add_sample(series, *latest)
             now = clock()
-            waited, start = waited + now - start, now
-        latest = take()
+            if passed := gate.passes(*latest[1:]):
+                kept.append(latest[0])
+                spent += now - start
+            elif len(series["samples"]) > wanted:  # the first few are taken on any host
+                waited += now - start
+            start = now
+            has_enough = len(kept) >= most or spent >= budget or is_stable(kept)
+            is_patient = passed or waited < gate.patience
+            # Once patience has run out, even a disturbed case needs enough samples to have a time.
+            if (len(kept) >= wanted and has_enough) or (
+                not is_patient and len(series["samples"]) >= wanted
+            ):
+                return {"series": series, "waited": waited}
+            if not passed and is_patient:
+                settle(gate.patience - waited, latest[0])
+                now = clock()
+                waited, start = waited + now - start, now
+            latest = take()

@@ -34,6 +34,14 @@ def _last_core(thread: int) -> int:
     return int((TASKS / f"{thread}/stat").read_bytes().rpartition(b")")[2].split()[CORE_FIELD])
 
 
+def _release(former: dict[int, set[int]], existing: set[int]) -> None:
+    """A thread that a pinned one has started would otherwise keep that one core for ever."""
+    allowed = former.get(threading.get_native_id()) or os.sched_getaffinity(0)
+    for thread, cores in (former | dict.fromkeys(_threads() - existing, allowed)).items():
+        with suppress(ENDED):
+            os.sched_setaffinity(thread, cores)
+
+
 @contextmanager
 def _pinned_apart(cores: dict[int, int], existing: set[int]) -> Iterator[None]:
     """Each thread stays on the core that it has, unless another has that too and one is free.
@@ -53,11 +61,18 @@ def _pinned_apart(cores: dict[int, int], existing: set[int]) -> Iterator[None]:
     try:
         yield
     finally:
-        # A thread that a pinned one has started would keep that one core for ever.
-        started = dict.fromkeys(_threads() - existing if former else (), os.sched_getaffinity(0))
-        for thread, allowed in (former | started).items():
-            with suppress(ENDED):
-                os.sched_setaffinity(thread, allowed)
+        if former:
+            _release(former, existing)
+
+
+@contextmanager
+def affinity_restored() -> Iterator[None]:
+    """Inside it, the calling thread may pin itself."""
+    former, existing = {threading.get_native_id(): os.sched_getaffinity(0)}, _threads()
+    try:
+        yield
+    finally:
+        _release(former, existing)
 
 
 class ThreadsApart:

@@ -1,5 +1,7 @@
 """Warming up, stopping, and the gate, on a host whose speed is scripted."""
 
+import os
+import threading
 from itertools import chain, count, repeat
 
 import numpy as np
@@ -151,8 +153,8 @@ def test_a_survey_finds_the_quiet_speed_where_few_cores_have_it(monkeypatch):
 
 
 def test_a_search_keeps_to_the_cores_that_are_awake(monkeypatch):
-    moves, awake = [], max(gates.os.sched_getaffinity(0))
-    monkeypatch.setattr(gates.os, "sched_setaffinity", lambda _, cores: moves.append(cores))
+    moves, awake = [], max(os.sched_getaffinity(0))
+    monkeypatch.setattr(os, "sched_setaffinity", lambda _, cores: moves.append(cores))
     never = {"quiet": {INTERPRETER: 1e-3}, "margin": 0.15, "patience": 0, "awake": [awake, 10**4]}
     gate = Gate(never, copies=False)
     while len(moves) < 40:
@@ -160,7 +162,23 @@ def test_a_search_keeps_to_the_cores_that_are_awake(monkeypatch):
     assert all(cores == {awake} for cores in moves[::2])
 
 
+def test_warm_calls_are_pinned_to_an_awake_core_and_no_thread_stays_pinned():
+    allowed, seen, threads, ended = os.sched_getaffinity(0), [], [], threading.Event()
+
+    def call():
+        seen.append(os.sched_getaffinity(0))
+        threads.append(threading.Thread(target=ended.wait, daemon=True))
+        threads[-1].start()
+        return 1e-4
+
+    sample(call, 1, Gate(OPEN | {"awake": [max(allowed)]}, copies=False))
+    afterwards = [os.sched_getaffinity(thread.native_id) for thread in threads]
+    ended.set()
+    assert seen[0] == allowed and all(cores == {max(allowed)} for cores in seen[1:])
+    assert all(cores == allowed for cores in [os.sched_getaffinity(0), *afterwards])
+
+
 def test_moving_leaves_the_thread_free_to_use_every_core():
-    allowed = gates.os.sched_getaffinity(0)
+    allowed = os.sched_getaffinity(0)
     assert set(gates.survey(40)) == set(gates.CANARIES)
-    assert gates.os.sched_getaffinity(0) == allowed
+    assert os.sched_getaffinity(0) == allowed
