@@ -181,7 +181,7 @@ def test_numbas_kernels_for_the_dwarfs_match_the_references(tmp_path, monkeypatc
     catalogue, own = find_workloads(), tmp_path / "dwarfs/solutions/numba"
     shutil.copytree(STUDY / "workloads/dwarfs/solutions/numba", own)
     with (own / "kernels.py").open("a") as source:
-        source.write(SMALL_BLOCKS)
+        source.write(f"{SMALL_BLOCKS}\nBRANCH_CHIPS, BRANCHES = 1, 2\n")
     # The simulator's arrays cannot enter compiled code, so the shared functions run as Python.
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     with (own / "items.py").open("a") as source:

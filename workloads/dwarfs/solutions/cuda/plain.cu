@@ -153,8 +153,8 @@ extern "C" Function prepare_codes(const Shapes& shapes, const Parameters& parame
   const int searches = shapes[0][0], fixed = shapes[0][1], length = parameters.integer("length");
   return [=](const Inputs& in) {
     Array best = empty({Dtype::int32, {searches, 2}});
-    codes<<<blocks(searches), BLOCK>>>(in[0].as<unsigned char>(), best.as<int2>(), searches, fixed,
-                                       length);
+    codes<<<blocks(size_t(searches) * BRANCHES), BLOCK>>>(in[0].as<unsigned char>(), best.as<int2>(),
+                                                          searches, fixed, length);
     return best;
   };
 }

@@ -14,6 +14,7 @@ Function = Callable[..., ndarray]
 
 THREADS, SUM_BLOCKS = 256, 1024
 BLOCK = (THREADS,)
+BRANCHES = 32  # threads for each prefix of `codes`
 
 
 def _grid(threads: int) -> tuple[int]:
@@ -157,7 +158,7 @@ def prepare_decode(shapes: Shapes, length: int) -> Function:
 
 def prepare_codes(shapes: Shapes, length: int) -> Function:
     kernel = module("codes").get_function("codes")
-    grid, sizes = _grid(shapes[0][0]), ints(*shapes[0], length)
+    grid, sizes = _grid(shapes[0][0] * BRANCHES), ints(*shapes[0], length)
 
     def codes(prefixes: ndarray) -> ndarray:
         best = cp.empty((len(prefixes), 2), cp.int32)

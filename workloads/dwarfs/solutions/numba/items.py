@@ -15,6 +15,7 @@ Array = Any  # NumPy's, or Numba's on a GPU
 
 RATE, ZERO, ONE = float32(1 / 16), float32(0), float32(1)
 UNREACHED = -1
+NO_ENERGY = 1 << 30  # more than any code has
 
 # Numba compiles such a function for the GPU too, when a kernel calls it.
 item = njit(error_model="numpy")
@@ -197,20 +198,27 @@ def _least_energy(code: int, placed: int, length: int) -> int:
 
 
 @item
-def search(prefix: Array, length: int, best: Array) -> None:
-    """Depth first. The code's own bits are the stack."""
-    code, placed, fixed, lowest = 0, len(prefix), len(prefix), 1 << 30
+def search(prefix: Array, branch: int, chips: int, length: int) -> tuple[int, int]:
+    """The least energy and its end, among codes whose next `chips` are the bits of `branch`.
+
+    The search is depth first, and the code's own bits are the stack.
+    """
+    code = 0
     for chip in prefix:
         code = code << 1 | int(chip)
+    code, fixed = code << chips | branch, len(prefix) + chips
+    placed, lowest, end = fixed, NO_ENERGY, 0
     while True:
-        energy = _least_energy(code, placed, length)
+        # A bound costs as much as a code, so it is taken only where it may rule out several.
+        is_judged = placed == length or (placed + 1 < length and lowest < NO_ENERGY)
+        energy = _least_energy(code, placed, length) if is_judged else 0
         if energy < lowest and placed < length:
             code, placed = code << 1, placed + 1
             continue
         if energy < lowest:
-            best[0], best[1], lowest = energy, code & ((1 << (length - fixed)) - 1), energy
+            lowest, end = energy, code & ((1 << (length - len(prefix))) - 1)
         while placed > fixed and code & 1:
             code, placed = code >> 1, placed - 1
         if placed == fixed:
-            return
+            return lowest, end
         code |= 1

@@ -11,6 +11,8 @@ from .items import UNREACHED, ZERO, Array
 from .runtime import empty
 
 BLOCK, SUM_BLOCKS = 256, 1024
+BRANCH_CHIPS = 5
+BRANCHES = 1 << BRANCH_CHIPS  # threads for each prefix of `codes`
 
 kernel = cuda.jit(cache=True)
 device_function = cuda.jit(device=True)
@@ -281,12 +283,23 @@ def decode(stream: Array, starts: Array, tree: Array, length: int) -> Array:
 
 @kernel
 def _codes(prefixes: Array, length: int, best: Array) -> None:
-    search = cuda.grid(1)
-    if search < len(prefixes):
-        items.search(prefixes[search], length, best[search])
+    energies: Any = cuda.shared.array(BLOCK, int32)
+    ends: Any = cuda.shared.array(BLOCK, int32)
+    search, thread = cuda.grid(1) // BRANCHES, cuda.threadIdx.x
+    branch, chips = thread % BRANCHES, min(length - prefixes.shape[1], BRANCH_CHIPS)
+    energies[thread] = items.NO_ENERGY
+    if search < len(prefixes) and branch < 1 << chips:
+        energies[thread], ends[thread] = items.search(prefixes[search], branch, chips, length)
+    cuda.syncthreads()
+    if search < len(prefixes) and branch == 0:
+        first = thread
+        for other in range(thread + 1, thread + BRANCHES):
+            if energies[other] < energies[first]:
+                first = other
+        best[search, 0], best[search, 1] = energies[first], ends[first]
 
 
 def codes(prefixes: Array, length: int) -> Array:
     best = empty((prefixes.shape[0], 2), int32)
-    _codes[_line(prefixes.shape[0])](prefixes, length, best)
+    _codes[_line(prefixes.shape[0] * BRANCHES)](prefixes, length, best)
     return best

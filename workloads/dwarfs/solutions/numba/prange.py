@@ -131,5 +131,5 @@ def decode(stream: ndarray, starts: ndarray, tree: ndarray, length: int) -> ndar
 def codes(prefixes: ndarray, length: int) -> ndarray:
     best = np.empty((len(prefixes), 2), int32)
     for search in prange(len(prefixes)):
-        items.search(prefixes[search], length, best[search])
+        best[search, 0], best[search, 1] = items.search(prefixes[search], 0, 0, length)
     return best

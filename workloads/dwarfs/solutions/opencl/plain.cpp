@@ -144,10 +144,11 @@ extern "C" Function prepare_decode(const Shapes& shapes, const Parameters& param
 
 extern "C" Function prepare_codes(const Shapes& shapes, const Parameters& parameters) {
   const int searches = shapes[0][0], fixed = shapes[0][1], length = parameters.integer("length");
+  constexpr int BRANCHES = 32;
   const Kernel codes("codes", "codes");
   return [=](const Inputs& in) {
     Array best = empty({Dtype::int32, {searches, 2}});
-    codes(line(searches), in[0], best, searches, fixed, length);
+    codes(line(size_t(searches) * BRANCHES), in[0], best, searches, fixed, length);
     return best;
   };
 }

@@ -328,7 +328,9 @@ extern "C" Function prepare_codes(const Shapes& shapes, const Parameters& parame
       for (int i = 0; i < fixed; ++i) code = code << 1 | in[0].as<uint8_t>()[search * fixed + i];
       int lowest = INT_MAX, end = 0, placed = fixed;
       while (true) {
-        const int energy = least_energy(code, placed, length);
+        // A bound costs as much as a code, so it is taken only where it may rule out several.
+        const bool is_judged = placed == length || (placed + 1 < length && lowest < INT_MAX);
+        const int energy = is_judged ? least_energy(code, placed, length) : 0;
         if (energy < lowest && placed < length) {
           code <<= 1, ++placed;
           continue;

@@ -12,6 +12,7 @@ from .launching import BUFFER, FLOAT, GROUP, INT, build, groups, line
 from .runtime import empty
 
 SUM_GROUPS = 1024
+BRANCHES = 32  # work-items for each prefix of `codes`
 
 Function = Callable[..., Array]
 
@@ -165,7 +166,8 @@ def prepare_decode(shapes: Shapes, length: int) -> Function:
 
 def prepare_codes(shapes: Shapes, length: int) -> Function:
     searches, fixed = shapes[0]
-    search, every = build("codes", BUFFER, BUFFER, INT, INT, INT), (runtime.queue, *line(searches))
+    search = build("codes", BUFFER, BUFFER, INT, INT, INT)
+    every = runtime.queue, *line(searches * BRANCHES)
 
     def codes(prefixes: Array) -> Array:
         best = empty((searches, 2), np.int32)
