@@ -73,7 +73,8 @@ def test_without_an_nvidia_gpu_the_study_takes_the_opencl_one(posing):
     gpu = run.machine.devices["opencl"]
     assert gpu.name == "Posing GPU 1 (OpenCL)" and run.machine == probe()
     assert gpu.cache_bytes == 16 << 20 and gpu.eviction_bytes == LARGEST_ARRAY
-    assert {case.side for case in run.cases["opencl"].values()} == {256}  # of the sweep for `cuda`
+    sides = {case.side for case in run.cases["opencl"].values()}
+    assert sides == {256, 1024}  # those of the sweep for `cuda` that fit
 
 
 @pytest.mark.parametrize(
