@@ -1,6 +1,7 @@
 """How many of the resident ratios of two runs agree, which says whether a study repeats."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,10 @@ import pandas as pd
 from sarbench.analysis import wording
 from sarbench.analysis.compare.verdicts import LOG_THRESHOLD, THRESHOLD
 from sarbench.analysis.tables.disturbance import quiet
+from sarbench.records.canaries import COPY, study_speeds
+from sarbench.records.record import Record
 
+LEAST_HOST_CHANGE = 0.03
 CASE = ["device_kind", "framework", "variant", "problem", "case_id"]
 COLUMNS = [
     *("scope", *CASE, "ratios", "agreeing_share", "disturbed_share", "quiet_agreeing_share"),
@@ -33,6 +37,7 @@ def _shares(rows: pd.DataFrame) -> dict[str, Any]:
 def agreement(cases: pd.DataFrame) -> pd.DataFrame:
     """From `compare`'s cases: a row for them all, one for each variant, and one for each case.
 
+    Where they ran on several kinds of device, each kind has a row too.
     Disturbed cases count too. The baseline's own ratios do not, since they are always 1.
     """
     if cases.empty:
@@ -41,7 +46,9 @@ def agreement(cases: pd.DataFrame) -> pd.DataFrame:
     rows = rows.dropna(subset=["ratio_a", "ratio_b"])
     rows = rows.assign(agrees=np.log(rows["ratio_b"] / rows["ratio_a"]).abs() <= LOG_THRESHOLD)
     lines = [{"scope": "all"} | _shares(rows)] if len(rows) else []
-    for scope, names in ("variant", CASE[:3]), ("case", [*CASE, "ratio_a", "ratio_b"]):
+    scopes = {"device": CASE[:1]} if rows["device_kind"].nunique() > 1 else {}
+    scopes |= {"variant": CASE[:3], "case": [*CASE, "ratio_a", "ratio_b"]}
+    for scope, names in scopes.items():
         lines += [
             {"scope": scope} | dict(zip(names, key, strict=True)) | _shares(own)
             for key, own in rows.groupby(names, sort=False)
@@ -49,18 +56,34 @@ def agreement(cases: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=COLUMNS)
 
 
-def sentences(table: pd.DataFrame) -> list[str]:
-    """On the first row of `agreement`, if it has one."""
-    if table.empty:
-        return []
-    whole = table.iloc[0]
+def _sentence(line: pd.Series) -> str:
+    subject = f"On {line['device_kind']}, they" if line["scope"] == "device" else "The two runs"
     told = (
-        f"The two runs agree within {THRESHOLD:.0%} on {whole['agreeing_share']:.1%} of "
-        f"{wording.plural(whole['ratios'], 'resident ratio')}."
+        f"{subject} agree within {THRESHOLD:.0%} on {line['agreeing_share']:.1%} of "
+        f"{wording.plural(line['ratios'], 'resident ratio')}."
     )
-    if pd.isna(whole["disturbed_share"]):
-        return [f"{told} A run was measured without the gate, so its host may not have been quiet."]
-    told += f" Of those ratios, {whole['disturbed_share']:.1%} are disturbed in either run."
-    if whole["disturbed_share"] and pd.notna(whole["quiet_agreeing_share"]):
-        told += f" Of the others, {whole['quiet_agreeing_share']:.1%} agree."
-    return [told]
+    if pd.isna(line["disturbed_share"]):
+        return f"{told} A run was measured without the gate, so its host may not have been quiet."
+    told += f" Of those ratios, {line['disturbed_share']:.1%} are disturbed in either run."
+    if line["disturbed_share"] and pd.notna(line["quiet_agreeing_share"]):
+        told += f" Of the others, {line['quiet_agreeing_share']:.1%} agree."
+    return told
+
+
+def sentences(table: pd.DataFrame) -> list[str]:
+    """On the rows of `agreement` for all the ratios, and for those of each kind of device."""
+    return [_sentence(line) for _, line in table[table["scope"].isin(["all", "device"])].iterrows()]
+
+
+def host_speeds(a: Mapping[str, Record], b: Mapping[str, Record]) -> list[str]:
+    """A sentence if the two runs' hosts differ in speed even when quiet, which no gate removes."""
+    before, after = (study_speeds(record.quiet for record in side.values()) for side in (a, b))
+    shared = sorted(before.keys() & after.keys() - {COPY})
+    change = after[shared[0]] / before[shared[0]] - 1 if shared else 0
+    if abs(change) < LEAST_HOST_CHANGE:
+        return []
+    amount = f"{abs(change):.0%} {'more' if change > 0 else 'less'}"
+    return [
+        f"When quiet, the second run's host took {amount} time for the same loop of Python. "
+        "That moves the ratios of variants that the host limits."
+    ]

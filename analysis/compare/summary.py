@@ -199,7 +199,8 @@ def summary(
         worse = pd.concat([variants, cases]).query("verdict == 'slower'")
         slower = list((worse["framework"] + "/" + worse["variant"]).unique())
         is_conclusive, limits = _sensitivity(cases, variants)
-        blocks += [*agreement.sentences(agreed), *_timed(cases, variants, every_case)]
+        hosts = agreement.host_speeds(a.records, b.records)
+        blocks += [*agreement.sentences(agreed), *hosts, *_timed(cases, variants, every_case)]
     loads = [
         f"{side.folder}: {note}"
         for side in (a, b)

@@ -15,6 +15,7 @@ Speeds = Mapping[str, float]
 # For each canary, its microseconds before and after each sample of a series.
 Canaries = Mapping[str, Sequence[Sequence[float]]]
 
+COPY = "copy"  # the one canary that is not a loop of Python
 QUIET_MARGIN = 0.15  # by default, how much slower than its quiet time a canary may be
 QUIET_QUANTILE = 0.1  # of a job's readings. The very fastest may be a fluke of the clock.
 LEAST_READINGS = 30

@@ -19,12 +19,11 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
-from sarbench.records.canaries import SAME_STATE, Speeds, is_quiet, quiet_speeds
+from sarbench.records.canaries import COPY, SAME_STATE, Speeds, is_quiet, quiet_speeds
 from sarbench.worker.thread_placement import affinity_restored
 
 # Another build of Python has another speed.
 INTERPRETER = f"python-{zlib.crc32(sys.version.encode()):08x}"
-COPY = "copy"
 # Each canary takes about 0.1 ms in all. It is the quickest of a few runs, since the first finds
 # the caches cold, and an interrupt may fall into any.
 RUNS = 3

@@ -11,6 +11,7 @@ from made_up import BASELINE, gated, made_up, stored, tables, traced
 from markdown_it import MarkdownIt
 from support import refused, sarbench
 
+from sarbench.analysis.compare.agreement import agreement, host_speeds, sentences
 from sarbench.analysis.compare.comparison import compare
 from sarbench.analysis.compare.differences import differences
 from sarbench.analysis.compare.moved_causes import with_causes
@@ -380,3 +381,32 @@ def test_disturbed_cases_decide_nothing_and_count_in_the_stored_agreement(tmp_pa
     assert list(table["scope"]) == ["all", "variant", *["case"] * 4]
     shares = table.loc[0, ["agreeing_share", "disturbed_share", "quiet_agreeing_share"]]
     assert shares.tolist() == pytest.approx([1 / 2, 1 / 4, 2 / 3], rel=1e-4)
+
+
+def test_a_gpus_agreement_is_told_apart_from_its_cpus():
+    def study(factor):
+        return tables(steady(), steady({TOY: factor}, run_id="gpu", device="card", kind="cuda"))
+
+    table = agreement(compare(study(1), study(1.2))[0])
+    shares = table.query("scope == 'device'").set_index("device_kind")["agreeing_share"]
+    assert shares.to_dict() == {"cpu": 1, "cuda": 0} and table.loc[0, "agreeing_share"] == 0.5
+    assert sentences(table)[2].startswith("On cuda, they agree within 5% on 0.0% of 1 resident")
+
+
+@pytest.mark.parametrize(
+    ("speeds", "told"),
+    [
+        ({"loop": 93, "copy": 50}, "7% less"),
+        ({"loop": 110}, "10% more"),
+        ({"loop": 101, "copy": 50}, None),
+        ({"another python": 50}, None),
+    ],
+)
+def test_hosts_whose_quiet_speeds_differ_are_named(speeds, told):
+    def records(quiet):
+        return {
+            path: each.model_copy(update={"quiet": quiet}) for path, each in steady()[1].items()
+        }
+
+    found = host_speeds(records({"loop": 100, "copy": 100}), records(speeds))
+    assert [told in sentence for sentence in found] == [True] * bool(told)
