@@ -109,7 +109,8 @@ def test_nothing_is_said_of_disturbed_times_or_of_a_prototype_alone(tmp_path):
 
 @cache
 def reference(name):
-    return Results(STUDY / "results/reference" / name)
+    """The part that the first screen speaks of, which leaves out the dwarfs."""
+    return Results(STUDY / "results/reference" / name).parts[0]
 
 
 def from_the_rows(results, regime, column="ratio"):
