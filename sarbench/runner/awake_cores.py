@@ -1,7 +1,7 @@
 """Keep a few cores of a virtual machine from sleeping, so that the gate can find a quiet one.
 
 On a busy host, a virtual core that has just woken mostly runs at half speed, and one that never
-sleeps mostly at full speed. See docs/method.md.
+sleeps does so far less often. See docs/method.md.
 """
 
 import os
