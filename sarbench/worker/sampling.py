@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from statistics import median
 from time import perf_counter
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from sarbench.records.canaries import Speeds, quiet_samples
 from sarbench.worker.gate import Gate, GateSettings
@@ -67,6 +68,67 @@ def is_stable(samples: list[float]) -> bool:
     return ERROR_PER_DEVIATION * deviation / math.sqrt(len(samples)) <= STABLE * centre
 
 
+class _Taken(NamedTuple):
+    seconds: float
+    before: Speeds
+    after: Speeds
+
+
+@dataclass
+class _Sampler:
+    timed_call: Callable[[], float]
+    budget: float
+    gate: Gate
+    evict: Callable[[], None]
+    inspect: Callable[[float], None]
+    clock: Callable[[], float]
+    waited: float = 0.0
+
+    def take(self) -> _Taken:
+        self.evict()
+        before, seconds, after = self.gate.read(), self.timed_call(), self.gate.read()
+        self.inspect(seconds)
+        return _Taken(seconds, before, after)
+
+    def settle(self, call_seconds: float, has_moved: bool = False) -> None:
+        """Find a quiet core and warm it, all of which counts as waiting."""
+        start = self.clock()
+        if self.gate.find_quiet_core(self.gate.patience - self.waited) or has_moved:
+            for _ in range(sum(call_seconds < limit for limit in WARMED_AGAIN)):
+                self.take()
+        self.waited += self.clock() - start
+
+    def warm_up(self, previous: float) -> tuple[_Taken, bool]:
+        """The first sample, and whether it is so long and so steady that it will do alone."""
+        deadline = self.clock() + self.budget
+        while (latest := self.take()).seconds < STEADY * previous and self.clock() < deadline:
+            previous = latest.seconds
+        is_steady = math.isclose(latest.seconds, previous, rel_tol=1 - STEADY)
+        return latest, is_steady and latest.seconds > LONG_CALL * self.budget
+
+    def collect(self, latest: _Taken, least: int, most: int) -> Series:
+        series: Series = {"samples": [], "canaries": {}, "least": min(least, LEAST_SAMPLES)}
+        kept: list[float] = []
+        spent, start = 0.0, self.clock()
+        while True:
+            add_sample(series, *latest)
+            if passed := self.gate.passes(latest.before, latest.after):
+                kept.append(latest.seconds)
+                spent += self.clock() - start
+            elif len(series["samples"]) > least:  # the first few are taken on any host
+                self.waited += self.clock() - start
+            has_enough = len(kept) >= most or spent >= self.budget or is_stable(kept)
+            is_patient = passed or self.waited < self.gate.patience
+            # Once patience has run out, even a disturbed case needs enough samples to have a time.
+            if (len(kept) >= least and has_enough) or (
+                not is_patient and len(series["samples"]) >= least
+            ):
+                return series
+            if not passed and is_patient:
+                self.settle(latest.seconds)
+            start, latest = self.clock(), self.take()
+
+
 def sample(
     timed_call: Callable[[], float],
     budget: float,
@@ -86,51 +148,11 @@ def sample(
     `previous` is its time. `evict` runs before each call and `inspect` after it, outside the
     canaries.
     """
-
-    def take() -> tuple[float, Speeds, Speeds]:
-        evict()
-        taken = gate.read(), timed_call(), gate.read()
-        inspect(taken[1])
-        return taken[1], taken[0], taken[2]
-
-    def settle(patience: float, call_seconds: float, has_moved: bool = False) -> None:
-        if gate.find_quiet_core(patience) or has_moved:
-            for _ in range(sum(call_seconds < limit for limit in WARMED_AGAIN)):
-                take()
-
-    previous = take()[0] if previous is None else previous
+    sampler = _Sampler(timed_call, budget, gate, evict, inspect, clock)
+    previous = sampler.take().seconds if previous is None else previous
     with gate.on_awake_cores() as has_moved:  # after the first call, which may count the cores
-        start = clock()
-        settle(gate.patience, previous, has_moved)
-        waited = clock() - start
-        deadline = start + waited + budget
-        while (latest := take())[0] < STEADY * previous and clock() < deadline:
-            previous = latest[0]
-        is_long = latest[0] > LONG_CALL * budget and math.isclose(
-            latest[0], previous, rel_tol=1 - STEADY
-        )
-        wanted, most = (1, 1) if is_long and least <= LEAST_SAMPLES else (least, most)
-        series: Series = {"samples": [], "canaries": {}, "least": min(wanted, LEAST_SAMPLES)}
-        kept: list[float] = []
-        spent, start = 0.0, clock()
-        while True:
-            add_sample(series, *latest)
-            now = clock()
-            if passed := gate.passes(*latest[1:]):
-                kept.append(latest[0])
-                spent += now - start
-            elif len(series["samples"]) > wanted:  # the first few are taken on any host
-                waited += now - start
-            start = now
-            has_enough = len(kept) >= most or spent >= budget or is_stable(kept)
-            is_patient = passed or waited < gate.patience
-            # Once patience has run out, even a disturbed case needs enough samples to have a time.
-            if (len(kept) >= wanted and has_enough) or (
-                not is_patient and len(series["samples"]) >= wanted
-            ):
-                return {"series": series, "waited": waited}
-            if not passed and is_patient:
-                settle(gate.patience - waited, latest[0])
-                now = clock()
-                waited, start = waited + now - start, now
-            latest = take()
+        sampler.settle(previous, has_moved)
+        first, is_long = sampler.warm_up(previous)
+        if is_long and least <= LEAST_SAMPLES:
+            least = most = 1
+        return {"series": sampler.collect(first, least, most), "waited": sampler.waited}
