@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sarbench.base.disk import require_room
-from sarbench.base.files import atomic, digest, source_digest
+from sarbench.base.files import atomic, digest, locked, source_digest
 from sarbench.base.paths import NATIVE_HEADERS
 from sarbench.devices.interface import Note
 from sarbench.frameworks import nvcc
@@ -97,7 +97,18 @@ def including(*files: Path | str) -> str:
 def compile_text(
     compiler: str, source: Path, text: str | None, flags: list[str], library: Path
 ) -> None:
-    """In the language of `source`. With no `text`, the flags name objects to link."""
+    """In the language of `source`. With no `text`, the flags name objects to link.
+
+    A library is never replaced: nvcc gives other bytes each time, which would look like damage.
+    """
+    with locked(library):
+        if not library.exists():
+            _compile(compiler, source, text, flags, library)
+
+
+def _compile(
+    compiler: str, source: Path, text: str | None, flags: list[str], library: Path
+) -> None:
     with atomic(library) as partial:
         units = [] if text is None else [partial.with_name("unit" + source.suffix)]
         if text is not None:

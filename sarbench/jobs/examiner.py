@@ -1,14 +1,11 @@
 """Check one case of a study: against its reference, the baseline's output and the awkward cases."""
 
-import fcntl
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
 from time import monotonic
 
-from sarbench.base.files import PARTIAL, atomic
+from sarbench.base.files import PARTIAL, atomic, locked
 from sarbench.frameworks.sources import variant_digest
 from sarbench.jobs.baseline import require_sound_baseline
 from sarbench.problem import dataset
@@ -72,7 +69,7 @@ class Examiner:
         if not dataset.Dataset(folder).is_sampled:
             return _check(worker, folder)
         output = folder / f"baseline-{self._baseline_name}.npy"
-        with _locked(output):
+        with locked(output):
             if worker.variant.label == self._job.baseline:
                 return _check_and_save(worker, folder, output)
             if not output.exists():
@@ -129,14 +126,6 @@ class Examiner:
                     self.failed[key] = Failure("wrong", reason, None, failure.refused, failure.log)
                     raise self.failed[key] from failure
         self.passed.add(key)
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Keeps other threads and other jobs from making the same file."""
-    with path.with_name(f".{path.stem}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
 
 
 def _check(worker: Worker, folder: Path, baseline_output: Path | None = None) -> Verdict:
