@@ -11,7 +11,7 @@ import random
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from time import perf_counter, process_time, thread_time
@@ -30,6 +30,7 @@ RUNS = 3
 SQUARES = 800
 COPY_BYTES, COPIES = 256 << 10, 4  # two such arrays fit in a core's own cache
 TRIES_ON_A_CORE = 3
+MOVES_AMONG_AWAKE = 16  # after which, since those may all be slow, every other move is to any core
 # A core is left at once if this fraction of a canary shows it to be this many times too slow.
 GLANCE, CLEARLY_SLOW = 4, 1.3
 THREADS_RAN = 20e-6  # s of CPU time, which is well above the two clocks' disagreement
@@ -70,10 +71,14 @@ def _copy() -> float:
 CANARIES: dict[str, Callable[[], float]] = {INTERPRETER: _interpret, COPY: _copy}
 
 
+def _pin_to_one_of(allowed: set[int], preferred: Iterable[int]) -> None:
+    os.sched_setaffinity(0, {random.choice(sorted(allowed.intersection(preferred) or allowed))})
+
+
 def move_to_another_core(preferred: Iterable[int] = ()) -> None:
     """The thread is not left pinned, because threads that it starts would inherit that."""
     allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {random.choice(sorted(allowed.intersection(preferred) or allowed))})
+    _pin_to_one_of(allowed, preferred)
     os.sched_setaffinity(0, allowed)
 
 
@@ -85,7 +90,7 @@ class GateSettings(TypedDict):
     patience: float
     """The seconds that may go on waiting for a quiet core, and on replacing rejected samples."""
     awake: NotRequired[list[int]]
-    """The cores that are being kept from sleeping, which a search keeps to."""
+    """The cores that are being kept from sleeping, which a search tries first."""
 
 
 OPEN: GateSettings = {"quiet": {}, "margin": 0, "patience": 0}  # lets every sample pass
@@ -102,7 +107,7 @@ class Gate:
         self._settings, self._on_cpu = settings, on_cpu
         self._canaries = CANARIES if copies else {INTERPRETER: _interpret}
         self._other_threads = _seconds_of_other_threads()
-        self._held: list[int] = []
+        self._pinned_within: set[int] = set()
         self.patience = settings["patience"]
 
     @contextmanager
@@ -111,18 +116,23 @@ class Gate:
 
         Otherwise Linux moves the thread to a sleeping core within about 30 ms.
         """
-        self._held = sorted(os.sched_getaffinity(0).intersection(self._settings.get("awake", ())))
-        with affinity_restored() if self._held else nullcontext():
-            if self._held:
-                self._move()
-            yield bool(self._held)
-        self._held = []
+        allowed = os.sched_getaffinity(0)
+        if allowed.isdisjoint(self._settings.get("awake", ())):
+            yield False
+            return
+        with affinity_restored():
+            self._pinned_within = allowed
+            self._move()
+            yield True
+        self._pinned_within = set()
 
-    def _move(self) -> None:
-        if self._held:
-            os.sched_setaffinity(0, {random.choice(self._held)})
+    def _move(self, earlier_moves: int = 0) -> None:
+        anywhere = earlier_moves >= MOVES_AMONG_AWAKE and earlier_moves % 2
+        preferred = () if anywhere else self._settings.get("awake", ())
+        if self._pinned_within:
+            _pin_to_one_of(self._pinned_within, preferred)
         else:
-            move_to_another_core(self._settings.get("awake", ()))
+            move_to_another_core(preferred)
 
     def _read_here(self) -> dict[str, float]:
         return {name: round(canary(), 1) for name, canary in self._canaries.items()}
@@ -148,15 +158,15 @@ class Gate:
         return _interpret(GLANCE) > max(CLEARLY_SLOW, 1 + self._settings["margin"]) * quiet
 
     def _search(self, seconds: float) -> tuple[dict[str, float], bool]:
-        deadline, tries, has_moved = perf_counter() + seconds, 0, False
+        deadline, tries, moves = perf_counter() + seconds, 0, 0
         while not self.passes(reading := self._read_here()) and perf_counter() < deadline:
             tries += 1
             while (
                 tries >= TRIES_ON_A_CORE or self._is_clearly_slow()
             ) and perf_counter() < deadline:
-                self._move()
-                tries, has_moved = 0, True
-        return reading, has_moved
+                self._move(moves)
+                tries, moves = 0, moves + 1
+        return reading, moves > 0
 
     def read_any_core(self, seconds: float) -> dict[str, float]:
         """The first reading that passes, on any core, or else the last within this time."""

@@ -152,14 +152,22 @@ def test_a_survey_finds_the_quiet_speed_where_few_cores_have_it(monkeypatch):
     assert gates.survey(90)[INTERPRETER] == 100
 
 
-def test_a_search_keeps_to_the_cores_that_are_awake(monkeypatch):
+def test_a_search_tries_the_awake_cores_first_and_then_the_others_too(monkeypatch):
+    visited = []
+    Host(monkeypatch, lambda core, now: core < 200)
+    move = gates.move_to_another_core
+    monkeypatch.setattr(gates, "move_to_another_core", lambda awake: move(visited.append(awake)))
+    gate = Gate({"quiet": QUIET, "margin": 0.15, "patience": 0, "awake": [3]}, copies=False)
+    assert gate.find_quiet_core(1)
+    assert visited == [[3]] * gates.MOVES_AMONG_AWAKE + [[3], ()] * 92
+
+
+def test_a_move_keeps_to_the_preferred_cores_that_it_may_use(monkeypatch):
     moves, awake = [], max(os.sched_getaffinity(0))
     monkeypatch.setattr(os, "sched_setaffinity", lambda _, cores: moves.append(cores))
-    never = {"quiet": {INTERPRETER: 1e-3}, "margin": 0.15, "patience": 0, "awake": [awake, 10**4]}
-    gate = Gate(never, copies=False)
-    while len(moves) < 40:
-        gate.find_quiet_core(0.01)
-    assert all(cores == {awake} for cores in moves[::2])
+    for _ in range(20):
+        gates.move_to_another_core([awake, 10**4])
+    assert moves[::2] == [{awake}] * 20
 
 
 def test_warm_calls_are_pinned_to_an_awake_core_and_no_thread_stays_pinned():
