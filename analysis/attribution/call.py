@@ -65,6 +65,11 @@ class Call:
         """How many requests its passes took. A graph is one, however many passes it holds."""
         return len(np.unique(self.request[self.are(*PASSES)]))
 
+    @property
+    def in_graphs(self) -> np.ndarray:
+        """Which events are the nodes of a graph."""
+        return self.are(*ON_DEVICE) & np.isin(self.name[self.request], GRAPH_LAUNCHES)
+
     @cached_property
     def edges(self) -> np.ndarray:
         """The instants at which anything changes. Between two of them lies a slice."""

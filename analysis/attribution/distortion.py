@@ -9,7 +9,7 @@ from sarbench.analysis.attribution.call import Call
 from sarbench.records.events import ON_DEVICE
 
 MICROSECOND = 1e-6
-LEAST_GAP = 1e-6  # s; tracing is never held to account for the last of a gap between two kernels
+LEAST_GAP = 1e-6  # s; of a gap between two launched kernels, tracing is never blamed for the last
 NOISE = 0.02  # of a call's time; a larger misfit counts as an outlier
 MOST_FITTED_EVENTS = 1000  # longer calls would only slow the fit down
 
@@ -22,6 +22,8 @@ class Distortion:
     """Seconds that the device loses before each piece of work."""
     in_passes: bool = False
     """Whether the tracer counts that loss as part of a pass, as OpenCL's profiling does."""
+    node: float = 0
+    """Seconds by which a graph's launch is longer for each of its nodes."""
 
     @property
     def trim(self) -> float:
@@ -40,12 +42,18 @@ class Replay:
         starts, asked = call.start[work], call.end[call.request[work]]
         busy_until = np.maximum.accumulate(np.append(0, call.end[work]))[:-1]
         waits = np.sort(call.end[call.are("wait") | call.are("submit")])
+        requests, is_node = call.request[work], call.in_graphs[work]
+        is_new = np.diff(requests, prepend=-1) != 0
+        is_first = np.isin(np.arange(len(requests)), np.unique(requests, return_index=True)[1])
+        nodes = np.bincount(requests)[requests] * (is_node & is_first)
+        least_gaps = LEAST_GAP * (is_new | ~is_node)  # untraced, a graph's nodes leave no gap
         self._steps = list(
             zip(
-                np.maximum(starts - busy_until - LEAST_GAP, 0).tolist(),
+                np.maximum(starts - busy_until - least_gaps, 0).tolist(),
                 (asked < busy_until).tolist(),
                 (np.diff(np.searchsorted(waits, asked), prepend=0) > 0).tolist(),
-                (np.diff(call.request[work], prepend=-1) != 0).tolist(),
+                is_new.tolist(),
+                nodes.tolist(),
                 strict=True,
             )
         )
@@ -62,10 +70,10 @@ class Replay:
         """
         lost_by_host = added = 0.0
         additions = []
-        for gap, queued, after_wait, new_request in self._steps:
+        for gap, queued, after_wait, new_request, nodes in self._steps:
             if after_wait:
                 lost_by_host = added
-            lost_by_host += distortion.host * new_request
+            lost_by_host += distortion.host * new_request + distortion.node * nodes
             owed = 0 if queued else lost_by_host - added
             additions.append(min(gap, max(owed, distortion.device)))
             added += additions[-1]
@@ -81,8 +89,8 @@ def fit(pairs: list[tuple[Call, float]], in_passes: bool = False) -> Distortion:
         return Distortion()
 
     def tried(microseconds: np.ndarray) -> Distortion:
-        host, device = microseconds * MICROSECOND
-        return Distortion(host, device, in_passes)
+        host, device, *node = microseconds * MICROSECOND
+        return Distortion(host, device, in_passes, *node)
 
     @lru_cache(2)  # the search varies one constant at a time
     def replays(trim: float) -> list[Replay]:
@@ -95,7 +103,8 @@ def fit(pairs: list[tuple[Call, float]], in_passes: bool = False) -> Distortion:
             for (call, untraced), replay in zip(cases, replays(distortion.trim), strict=True)
         ]
 
+    guess = [2, 0.2, *[0.5] * any(call.in_graphs.any() for call, _ in cases)]
     found = least_squares(
-        misfits, [2, 0.2], bounds=(0, np.inf), loss="soft_l1", f_scale=NOISE, xtol=1e-3, ftol=1e-4
+        misfits, guess, bounds=(0, np.inf), loss="soft_l1", f_scale=NOISE, xtol=1e-3, ftol=1e-4
     )
     return tried(found.x)

@@ -161,18 +161,18 @@ def test_the_tracers_own_cost_is_measured_and_taken_out(in_passes):
         assert activities["kernel"] == pytest.approx(number * length * US, rel=0.1)
 
 
-def replayed(nodes, length, host=0, device=0):
+def replayed(nodes, length, host=0, device=0, node=0):
     """A copy in, a graph and a copy out, as a tracer with these costs would have recorded them."""
     asked, correlation = 4 + host, next(CORRELATIONS)
-    returned = asked + 6 + host
+    returned = asked + 6 + host + node * nodes
     lines = [
         work(0, asked + 3, asked + 5, "copy", "copy", asking=asked),
         line("launch", asked, returned, "cudaGraphLaunch", correlation),
         line("launch", asked + 1, returned - 1, "cuGraphLaunch", correlation),
     ]
-    busy = returned + 2 - device
+    busy = returned + 3 - device
     for _ in range(nodes):
-        busy += 1 + device + length
+        busy += device + length
         lines.append(line("kernel", busy - length, busy, "k", correlation))
     start = max(returned + 7 + host, busy + 1 + device)
     lines.append(work(returned, start, start + 2, "copy", "copy", asking=4 + host))
@@ -180,10 +180,10 @@ def replayed(nodes, length, host=0, device=0):
 
 
 def test_a_graph_is_one_launch_of_many_kernels():
-    split, described = attributed(replayed(10, 10), one_kernel(), seconds=127 * US)
+    split, described = attributed(replayed(10, 10), one_kernel(), seconds=118 * US)
     assert (described["kernels"], described["launches"]) == (12, 3)
     assert described["kernel_seconds"] == pytest.approx(104 * US)
-    assert split == {"host": 16, "synchronisation": -1, "kernel_quality": -90, "extra_kernels": 94}
+    assert split == {"host": 7, "synchronisation": -1, "kernel_quality": -90, "extra_kernels": 94}
 
 
 def test_a_graph_whose_nodes_were_not_recorded_is_incomplete():
@@ -193,10 +193,18 @@ def test_a_graph_whose_nodes_were_not_recorded_is_incomplete():
     assert described["status"] == "incomplete"
 
 
-def test_the_tracer_costs_the_host_one_request_for_a_whole_graph():
-    traced = replayed(200, 1, host=5, device=0.4)
-    corrected = seen_in(trace(traced), Distortion(5 * US, 0.4 * US))
-    assert traced.seconds - corrected.distortion == pytest.approx(replayed(200, 1).seconds, abs=US)
+def test_the_tracers_cost_for_each_node_of_a_graph_is_fitted_and_taken_off():
+    """On an H200 it doubles the time of a graph of 166 short kernels."""
+
+    def traced(nodes, length):
+        return replayed(nodes, length, host=5, device=0.4, node=0.9)
+
+    shapes = [(5, 2), (30, 10), (100, 1), (60, 3)]
+    fitted = fit([(Call.of(traced(*shape)), replayed(*shape).seconds) for shape in shapes])
+    untraced = replayed(200, 1).seconds
+    assert traced(200, 1).seconds > 2 * untraced
+    corrected = traced(200, 1).seconds - seen_in(trace(traced(200, 1)), fitted).distortion
+    assert corrected == pytest.approx(untraced, rel=0.02)
 
 
 def recorded(name):
