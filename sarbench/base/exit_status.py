@@ -4,6 +4,7 @@ Every error gives exit status 2, because status 1 is an answer: a regression, or
 """
 
 import os
+import select
 import signal
 import sys
 import traceback
@@ -16,6 +17,7 @@ from sarbench.base.errors import UserError
 from sarbench.base.files import PARTIAL
 
 ERROR = 2
+STANDARD_OUTPUT = 1
 SIGNALLED = 128  # is added to the signal's number, as a shell does
 
 
@@ -36,12 +38,23 @@ def _complaint(error: Exception) -> str | None:
     return None
 
 
+def _end_if_output_is_closed() -> None:
+    """As any command does whose reader has left, such as `head`: with no message."""
+    output = select.poll()
+    output.register(STANDARD_OUTPUT, select.POLLERR)
+    if output.poll(0):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), STANDARD_OUTPUT)  # for Python's last flush
+        sys.exit(SIGNALLED + signal.SIGPIPE)
+
+
 @contextmanager
 def exit_on_error() -> Iterator[None]:
     """An error that the user can mend gets one line. Any other is a bug, and gets a traceback."""
     try:
         yield
     except Exception as error:
+        if isinstance(error, BrokenPipeError):
+            _end_if_output_is_closed()
         if (complaint := _complaint(error)) is None:
             traceback.print_exc()
         _refuse(complaint or f"unexpected {type(error).__name__}: {error}")

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import Annotated, get_args
 
-from rich.console import Console
 from typer import Argument, Option
 
 from sarbench.analysis.advice.answer import Answer, Wishes, answer, best_of_each_style, refusal
@@ -16,6 +15,7 @@ from sarbench.analysis.tables.styles import STYLES
 from sarbench.analysis.wording import plural
 from sarbench.base.errors import UserError, choose
 from sarbench.cli.advice_output import print_advice
+from sarbench.cli.console import PlainConsole
 from sarbench.cli.options import Workloads
 from sarbench.contract import DeviceKind
 from sarbench.problem.catalogue import find_workloads
@@ -190,7 +190,7 @@ def command(
     if not any(each.entered for each in answers):
         raise UserError(refusal(answers, wishes))
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = PlainConsole(soft_wrap=False)
     if not console.is_terminal:
         console.width = 200
     knob = f", {problem.knob} {intensity:,}" if problem.knob else ""

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
-from rich.console import Console
 from rich.table import Table
 from typer import Argument, Exit, Option
 
@@ -23,6 +22,7 @@ from sarbench.analysis.tables.dwarfs import by_device
 from sarbench.analysis.wording import TIMES, listed, percent, quantity, seconds, times
 from sarbench.base.errors import UserError
 from sarbench.cli.advise import elements_in
+from sarbench.cli.console import PlainConsole
 from sarbench.records.traces import Link
 
 
@@ -36,7 +36,7 @@ def _stated(option: str, value: float | None, unit: float, measured: float) -> f
     return measured if value is None else value * unit
 
 
-def _show_predictions(console: Console, subject: Subject, rows: pd.DataFrame) -> None:
+def _show_predictions(console: PlainConsole, subject: Subject, rows: pd.DataFrame) -> None:
     table = Table("mix", "predicted", "of which messages", "", box=None, pad_edge=False)
     for row in rows.itertuples():
         spent = (f"~{seconds(each)}" for each in (row.predicted, row.predicted_communication))
@@ -46,8 +46,8 @@ def _show_predictions(console: Console, subject: Subject, rows: pd.DataFrame) ->
         console.print(f"A CPU is modelled by {subject.names['cpu_model']}")
 
 
-def _console() -> Console:
-    return Console(markup=False, highlight=False, emoji=False, soft_wrap=True, width=200)
+def _console() -> PlainConsole:
+    return PlainConsole(width=200)
 
 
 def _check_predictions(folder: Path, problem: str | None) -> bool:

@@ -12,6 +12,7 @@ import pytest
 from support import toy
 
 from sarbench.base.files import PARTIAL
+from sarbench.base.paths import STUDY
 from sarbench.cli import app, report
 
 DENIED = errno.EACCES, "Permission denied"
@@ -59,3 +60,17 @@ def test_sigterm_leaves_no_temporary_files(tmp_path, command):
     process.terminate()
     assert process.wait(50) == 128 + signal.SIGTERM
     assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["compare", "results/reference/cpu", "results/reference/cpu"], ["advise", "coherence"]],
+    ids=lambda arguments: arguments[0],
+)
+def test_a_command_whose_reader_has_left_ends_silently(arguments):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "sarbench", *arguments]
+    result = subprocess.run(command, cwd=STUDY, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (result.returncode, result.stderr) == (128 + signal.SIGPIPE, b"")
