@@ -124,6 +124,27 @@ def test_the_manuals_twins_are_the_tables():
     assert not twins
 
 
+def test_the_manuals_agreement_of_two_studies_is_the_stored_comparison():
+    cases = read_table(BENCHMARKS / "repeat.csv").query("scope == 'case'")
+    ratios = cases[["ratio_a", "ratio_b"]]
+    apart = ratios.max(axis=1) / ratios.min(axis=1) - 1
+    on_gpu, is_native = cases["device_kind"] == "cuda", cases["framework"].isin(["cuda", "thrust"])
+    quoted = [row for _, row in rows_of("docs/comparing.md") if "Ratios of" in row]
+    groups = on_gpu & is_native, on_gpu & ~is_native, ~on_gpu
+    for row, own in zip(quoted, groups, strict=True):
+        for limit in 0.05, 0.1:
+            assert row[f"Within {limit:.0%}"] == f"{(apart[own] <= limit).sum()} of {own.sum()}"
+    assert not cases["disturbed_share"].any()
+
+
+def test_the_manuals_remainders_of_those_studies_are_their_checks():
+    checks = read_table(BENCHMARKS / "repeat_checks.csv").query("check in ('unexplained', 'noise')")
+    quoted = [row for _, row in rows_of("docs/attribution.md") if "Share of" in row]
+    studies = checks.groupby("run_id", sort=False)["found"]
+    for column, (_, found) in zip(["First study", "Second study"], studies, strict=True):
+        assert [row[column] for row in quoted] == percentages(" ".join(found))
+
+
 def test_the_manuals_costs_of_a_call_are_the_tables():
     rows = [row for _, row in rows_of("docs/calling.md")]
     speed = read_table(BENCHMARKS / "apply_speed.csv")
