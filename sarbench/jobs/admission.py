@@ -9,6 +9,10 @@ from sarbench.records.record import Outcome, Record
 from sarbench.records.study import Job
 from sarbench.study.plan import Plan
 
+# What a call of whole-array operations may take: this many times its arrays, or else these bytes,
+# for the blocks in which it works through a long sum.
+TEMPORARIES, BLOCK_BYTES = 32, 8 << 30
+
 
 class Admission:
     """The first round settles which cases run. Later rounds repeat those that it found `ok`."""
@@ -19,6 +23,8 @@ class Admission:
         self._status: dict[tuple[str, str, Mode | None], str] = {}
         self._refused: set[str] = set()
         self._brief: set[tuple[str, str]] = set()
+        self._on_gpu = job.device != "cpu"
+        self._memory_bytes = plan.run.machine.devices[job.device].memory_bytes
         self._sample_seconds = plan.run.limits.sample_seconds
         self.passed: set[tuple[str, str]] = set()
         """Each variant and problem that has passed a check, and so the awkward cases too."""
@@ -54,9 +60,16 @@ class Admission:
         self._budget.require(label, case)
         return True
 
-    def is_brief(self, label: str, case: StudyCase) -> bool:
-        """Whether one more call is known to cost little time and little memory."""
-        return case.is_small and (label, case.key) in self._brief
+    def may_warm_together(self, label: str, case: StudyCase, variants: int) -> bool:
+        """Whether one more call, made beside the other variants', costs little time and memory.
+
+        The first round knows no times, but a GPU's calls are short beside loading their code.
+        """
+        is_brief = (label, case.key) in self._brief
+        temporaries = max(TEMPORARIES * case.footprint, BLOCK_BYTES)
+        if not self._on_gpu or variants * temporaries > self._memory_bytes:
+            return is_brief and case.is_small
+        return is_brief or (self._first and self._status.get((label, case.key, None)) == "ok")
 
     def is_unchecked(self, label: str, case: StudyCase) -> bool:
         return self._first and (label, case.key, None) not in self._status

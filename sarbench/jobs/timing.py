@@ -97,8 +97,8 @@ class Timer:
             workers[label].assemble(case.team)
             fields[label] = self._check_late(label, case)
             workers[label].session.load(self._plan.dataset(case), from_host=mode == "end_to_end")
-            # A first call may load compiled code for a second, which all can do side by side.
-            if mode == "resident" and self._admission.is_brief(label, case):
+            # A first call may load compiled code for seconds, which all can do side by side.
+            if mode == "resident" and self._admission.may_warm_together(label, case, len(labels)):
                 workers[label].session.warm()
 
         def time(label: str) -> None:
