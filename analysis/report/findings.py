@@ -85,7 +85,7 @@ def break_even(part: Chapter) -> Iterator[str]:
             yield (
                 f"{len(sizes)} of {wording.plural(len(rows), 'pair')} of variant and problem "
                 f"{wording.agree(len(sizes), *verbs)} {outcome}, "
-                f"at a median of {wording.count(sizes.median())} elements."
+                f"at a median of {wording.count(sizes.median())} elements or fewer."
             )
 
 

@@ -63,10 +63,11 @@ class Overview:
 
 
 def _shown(best: pd.DataFrame) -> pd.DataFrame:
-    """Sizes and starts. Medium arrays are there only if some line would otherwise have no size."""
+    """Sizes and starts. Medium arrays are there only if a framework has no other size in a style."""
     rows = best[best["regime"].isin([*SIZES, *STARTS]) & (best["role"] != PROTOTYPE)]
     ends, medium = (rows[rows["regime"].isin(names)] for names in (["small", "large"], ["medium"]))
-    needed = {*medium[LINE].itertuples(index=False)} - {*ends[LINE].itertuples(index=False)}
+    keys = ["style", "framework"]
+    needed = {*medium[keys].itertuples(index=False)} - {*ends[keys].itertuples(index=False)}
     return rows if needed else rows.drop(medium.index)
 
 

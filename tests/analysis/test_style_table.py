@@ -8,7 +8,8 @@ from scipy import stats
 
 from sarbench.analysis.results import Results
 from sarbench.analysis.tables import styles, views
-from sarbench.analysis.tables.variants import TUNED, language
+from sarbench.analysis.tables.overview import overview
+from sarbench.analysis.tables.variants import HAND_WRITTEN, TUNED, language
 
 PROBLEMS = "a", "b", "c", "d"
 SIZES = 10, 100, 1000
@@ -40,6 +41,18 @@ def test_the_best_variant_is_the_measured_one_in_each_regime_and_style(tmp_path)
     made = study(ratios, {"toy/raw": {"style": "binding"}}, scale=scale)
     assert set(best(tmp_path, made).index) == {BASELINE, "toy/eager", "toy/raw"}
     assert set(best(tmp_path, made, "small").index) == {BASELINE, "toy/replay", "toy/raw"}
+
+
+@pytest.mark.parametrize(("framework", "has_medium"), [("toy", False), ("other", True)])
+def test_medium_arrays_widen_the_first_screen_only_for_a_framework_with_no_other_size(
+    tmp_path, framework, has_medium
+):
+    """The baseline's graph variant is a line of its own, and runs only at the anchor."""
+    table = Results(stored(tmp_path, study({"toy/eager": 5}))).styles
+    line = table.query("framework == 'toy' and regime == 'large'")
+    unswept = line.assign(regime="medium", framework=framework, role=HAND_WRITTEN)
+    shown = overview(pd.concat([table, unswept], ignore_index=True))
+    assert ("medium" in shown.regimes) == has_medium
 
 
 def test_the_interval_is_students_over_the_rounds(tmp_path):
