@@ -63,7 +63,7 @@ class Overview:
 
 
 def _shown(best: pd.DataFrame) -> pd.DataFrame:
-    """Sizes and starts. Medium arrays are there only if a framework has no other size in a style."""
+    """Sizes and starts. Medium arrays show only if a framework has no other size in a style."""
     rows = best[best["regime"].isin([*SIZES, *STARTS]) & (best["role"] != PROTOTYPE)]
     ends, medium = (rows[rows["regime"].isin(names)] for names in (["small", "large"], ["medium"]))
     keys = ["style", "framework"]

@@ -8,8 +8,11 @@ A GPU does light work in far less time than it takes to download the result, whi
 So there `wait` is also tried on a write that is known to take long.
 """
 
+import random
+import resource
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count
 from time import perf_counter
 from typing import Any
 
@@ -22,6 +25,8 @@ from sarbench.worker.float_flags import INEXACT, raises
 
 # A variant is refused only if every attempt accuses it, so noise cannot refuse an honest one.
 ATTEMPTS = 7
+INTERRUPTED_WEIGHT = 0.25  # of an attempt in which another program took the core
+TIME_SLICE = 4e-3  # s for which Linux lets a thread run on a core that others want
 SLACK = 200e-6  # s, on top of twice the time that is accounted for
 # A rank that has just worked may be the one to lose its core, in every attempt, for a while.
 SLACK_OF_RANKS = 50e-3
@@ -84,10 +89,28 @@ def _arithmetic_in_download(
     return None
 
 
+def _interruptions() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nivcsw
+
+
+def _fall_out_of_step() -> None:
+    """Attempts of equal length can lose the core at the same point every time.
+
+    It spins, because a sleep would start each attempt with a new slice, in step again.
+    """
+    deadline = perf_counter() + random.uniform(0, TIME_SLICE)
+    while perf_counter() < deadline:
+        pass
+
+
 def _refuse_if_always(attempt: Callable[[], str | None], preamble: str = "") -> None:
-    for _ in range(ATTEMPTS):
+    evidence = 0.0
+    while evidence < ATTEMPTS:
+        before = _interruptions()
         if (accusation := attempt()) is None:
             return
+        evidence += 1 if _interruptions() == before else INTERRUPTED_WEIGHT
+        _fall_out_of_step()
     raise RefusedError(f"{preamble}{accusation}")
 
 
@@ -111,7 +134,7 @@ def audit(
     if result.size == 0:
         return
     slack = SLACK_OF_RANKS if len(launch.shares) > 1 else SLACK
-    factors = (1 - NUDGE * attempt for attempt in range(1, ATTEMPTS + 1))
+    factors = (1 - NUDGE * attempt for attempt in count(1))
     _refuse_if_always(lambda: _accusation(driver, plan, inputs, used, result, slack, next(factors)))
     if launch.device == "cpu" and not launch.shares:
         _refuse_if_always(partial(_arithmetic_in_download, driver, plan, used, result))
