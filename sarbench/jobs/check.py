@@ -117,6 +117,7 @@ def check(plan: Plan, job: Job, lanes: int, awkward: bool = True) -> None:
                 for _, chain in own:
                     for case in chain:
                         take_case(worker, case)
+                worker.finish()
 
     with closing(examiner), ThreadPoolExecutor(lanes) as pool:
         for future in [pool.submit(lane) for _ in range(lanes)]:

@@ -129,4 +129,6 @@ class Timer:
             worker.session.load(self._plan.dataset(case), from_host=True)
             phases, sampled = worker.session.time_start()
             worker.session.verify()
+            if mode == "warm_start" and self._is_first_round:
+                worker.finish()  # the check's process may have been killed before it could save
         return checked | self._fields(worker, sampled) | {"phases": phases}

@@ -8,7 +8,7 @@ import socket
 import struct
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from time import monotonic
@@ -22,6 +22,7 @@ from sarbench.runner.seats import Seat
 
 Reply = dict[str, Any]
 CLEARING_UP = 5  # s for mpirun to remove its shared memory, once its ranks are dead
+EXITING = 10  # s for a worker to save its caches and exit, once it is asked to
 KILLED = 128  # is added to the signal's number in an exit status
 POLL = 0.1  # s
 CREDENTIALS = struct.Struct("3i")  # pid, uid and gid
@@ -39,6 +40,14 @@ def _stop_reaper(reaper: subprocess.Popen[bytes]) -> None:
         reaper.terminate()
         with suppress(subprocess.TimeoutExpired):
             reaper.wait(POLL)
+
+
+def _await_exit(reaper: subprocess.Popen[bytes], channels: Iterable[socket.socket]) -> None:
+    """A worker exits as any Python program does, once its requests have ended."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        for channel in channels:
+            channel.shutdown(socket.SHUT_WR)
+        reaper.wait(EXITING)
 
 
 @contextmanager
@@ -77,6 +86,9 @@ class SingleProcess:
         with _on_interrupt(self.stop):
             self._socket.sendall(line)
             return json.loads(self._replies.readline() or "{}")
+
+    def let_exit(self) -> None:
+        _await_exit(self.process, [self._socket])
 
     def stop(self) -> None:
         _stop_reaper(self.process)
@@ -177,6 +189,11 @@ class Ranks:
         if code - KILLED in signal.valid_signals():
             return f"a rank was killed: {signal.strsignal(code - KILLED)}"
         return f"a rank died, and {MPIRUN} ended with status {code}"
+
+    def let_exit(self) -> None:
+        _await_exit(self.process, self._channels)
+        if self.process.poll() is not None:
+            self.pids.clear()  # other processes may now be given these numbers
 
     def stop(self) -> None:
         for pid in self.pids:

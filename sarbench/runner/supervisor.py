@@ -207,6 +207,12 @@ class Worker:
             return sum(psutil.Process(pid).memory_info().rss for pid in pids)
         return 0
 
+    def finish(self) -> None:
+        """Stop it, but let it exit normally first: some frameworks save their caches only then."""
+        if self._process:
+            self._process.let_exit()
+        self.stop()
+
     def stop(self) -> None:
         if self._process:
             self._process.stop()

@@ -2,6 +2,7 @@
 
 import faulthandler
 import fcntl
+import gc
 import json
 import os
 import re
@@ -69,3 +70,4 @@ def serve(channel: int, lifeline: int, begin: Callable[[Launch], Any] = TracingS
         except Exception as error:
             reply = {"failure": failure(error)}
         print(json.dumps(reply, ensure_ascii=False), file=stream, flush=True)
+    gc.unfreeze()  # or the destructors that save a framework's caches would not run at exit

@@ -113,3 +113,19 @@ def test_a_process_that_is_started_early_loads_its_variant_only_in_its_turn(tmp_
     assert not worker.running and not marker.exists()
     worker.start()
     assert worker.running and int(marker.read_text()) in waiting
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_finished_worker_runs_its_exit_handlers_and_leaves_no_process(
+    detaching, open_toy, monkeypatch, hangs
+):
+    saved = detaching / ".saved"
+    with (detaching / "runtime.py").open("a") as runtime:
+        runtime.write(f"import atexit\natexit.register(time.sleep, {300 * hangs})\n")
+        runtime.write(f"atexit.register(open, {str(saved)!r}, 'w')\n")
+    monkeypatch.setattr("sarbench.runner.processes.EXITING", 2)
+    worker = open_toy(detaching)
+    worker.start()
+    worker.finish()
+    assert saved.exists()
+    assert survivors(detaching) == []
