@@ -98,7 +98,7 @@ def _on_starts(scores: pd.DataFrame) -> Iterator[str]:
     )
     slowest = _slowest(last)
     tail = f", where {_lead(slowest, 'slowest')}" if len(slowest) < len(last) else ""
-    yield f"From a new process to the first result, {who} {spans}{tail}."
+    yield f"From import to the first result in a new process, {who} {spans}{tail}."
 
 
 def sentences(

@@ -86,6 +86,16 @@ class Chapter:
         )
 
     @property
+    def without_starts(self) -> dict[str, list[str]]:
+        """For each kind of start that was timed, the overview's variants that were not given it."""
+        shown = self.overview.rows["label"].unique()
+        given = self.rows[self.rows["mode"].isin(STARTS)].groupby("mode")["label"].agg(set)
+        missing = {
+            mode: [label for label in shown if label not in given[mode]] for mode in given.index
+        }
+        return {mode: labels for mode, labels in missing.items() if labels}
+
+    @property
     def has_rivals(self) -> bool:
         """Whether the overview sets any framework against the baseline."""
         return bool((self.overview.rows["role"] == FRAMEWORK).any())

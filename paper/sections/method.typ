@@ -47,10 +47,10 @@ outputs and temporaries are allocated inside the clock, from a warm pool where t
 baseline too.
 #if "end_to_end" in setting.modes [_End to end_ adds the copies from and to pageable host memory.]
 #if "cold" in setting.modes [
-  _Cold_ is a new process with empty caches, from import to the first result.
+  _Cold_ is a new process with empty caches, from the framework's import to the first result.
 ]
 #if "warm_start" in setting.modes [
-  A _warm start_ is a new process whose disk caches are filled, from import to the first result.
+  A _warm start_ is a new process whose disk caches are filled, from the framework's import to the first result.
 ]
 #if "queued" in setting.modes [_Queued_ is many resident calls and one wait, divided by their number.]
 A native variant's clock runs in native code#if hand-written [, so no

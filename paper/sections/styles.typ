@@ -78,7 +78,7 @@
       #if all-cells.any(cell => not cell.complete) [
         A figure in brackets lacks some of its column's cases, and does not compare with the others.
       ]
-      #if lines.any(line => none in line.cells) [An empty cell has no usable time.]
+      #if lines.any(line => none in line.cells) [An empty cell was not measured, or has no usable time.]
     ],
     style-table(),
   ) <style-table>

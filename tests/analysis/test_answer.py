@@ -63,8 +63,8 @@ def test_a_whole_study_has_four_sentences(tmp_path):
         f"0.50{X} the time of base/plain.",
         f"Going from py/eager to py/jit, which adds fusion, makes calls 16.0{X} as fast on small "
         "arrays.",
-        "From a new process to the first result, the Python variants compared need 2.00 s to "
-        "8.00 s with filled disk caches, and 20.0 s to 80.0 s with empty disk caches, "
+        "From import to the first result in a new process, the Python variants compared need "
+        "2.00 s to 8.00 s with filled disk caches, and 20.0 s to 80.0 s with empty disk caches, "
         "where py/eager is the slowest.",
     ]
 

@@ -239,6 +239,8 @@ def test_every_check_is_shown_and_each_miss_says_what_it_does(browser, reference
             assert (check.if_missed in page.inner_text(f"#check-{name}")) != passed[name]
             assert (check.doubt in page.inner_text("#missed")) != passed[name]
         assert "cupy/raw" in page.inner_text("#setbacks")  # it never ran the sweep
+        unstarted = page.inner_text("#setbacks").split("No cold start was timed")[1].split(".")[0]
+        assert "cupy/raw" in unstarted and "cupy/array" not in unstarted
 
 
 @pytest.mark.long
