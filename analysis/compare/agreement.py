@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from sarbench.analysis import wording
+from sarbench.analysis.compare.comparison import host_slowdown
 from sarbench.analysis.compare.verdicts import LOG_THRESHOLD, THRESHOLD
 from sarbench.analysis.tables.disturbance import quiet
-from sarbench.records.canaries import COPY, study_speeds
 from sarbench.records.record import Record
 
 LEAST_HOST_CHANGE = 0.03
@@ -77,9 +77,7 @@ def sentences(table: pd.DataFrame) -> list[str]:
 
 def host_speeds(a: Mapping[str, Record], b: Mapping[str, Record]) -> list[str]:
     """A sentence if the two runs' hosts differ in speed even when quiet, which no gate removes."""
-    before, after = (study_speeds(record.quiet for record in side.values()) for side in (a, b))
-    shared = sorted(before.keys() & after.keys() - {COPY})
-    change = after[shared[0]] / before[shared[0]] - 1 if shared else 0
+    change = host_slowdown(a, b) - 1
     if abs(change) < LEAST_HOST_CHANGE:
         return []
     amount = f"{abs(change):.0%} {'more' if change > 0 else 'less'}"

@@ -1,5 +1,6 @@
 """Tests which cases are faster or slower in one run than in another. See docs/comparing.md."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 
 from sarbench.analysis.compare.verdicts import BOTH, CONTROL, NOTHING, RATIO, TIME, verdicts
 from sarbench.analysis.tables.rounds import ROW
+from sarbench.records.canaries import COPY, QUIET_MARGIN, study_speeds
 from sarbench.records.machine import Machine
+from sarbench.records.record import Record
 from sarbench.records.study import Study
 
 # What names a row in both runs.
@@ -22,6 +25,8 @@ class Measured(Protocol):
     @property
     def study(self) -> Study: ...
     @property
+    def records(self) -> Mapping[str, Record]: ...
+    @property
     def measurements(self) -> pd.DataFrame: ...
     @property
     def rounds(self) -> pd.DataFrame: ...
@@ -35,6 +40,13 @@ def hardware(machine: Machine) -> str:
 
 def software(machine: Machine) -> str:
     return machine.system + (f", driver {machine.driver}" if machine.driver else "")
+
+
+def host_slowdown(a: Mapping[str, Record], b: Mapping[str, Record]) -> float:
+    """B's quiet time for a loop of Python over A's, or 1 if they share no interpreter."""
+    before, after = (study_speeds(record.quiet for record in side.values()) for side in (a, b))
+    shared = sorted(before.keys() & after.keys() - {COPY})
+    return after[shared[0]] / before[shared[0]] if shared else 1
 
 
 def described(results: Measured) -> pd.DataFrame:
@@ -66,12 +78,14 @@ def _changed(pairs: pd.DataFrame, name: str) -> pd.Series:
     return (pairs[f"{name}_a"] != "") & (pairs[f"{name}_b"] != "") & ~_same(pairs, name)
 
 
-def _basis(pairs: pd.DataFrame) -> np.ndarray:
+def _basis(pairs: pd.DataFrame, slowdown: float) -> np.ndarray:
+    """Virtual machines on unlike hosts can describe themselves alike, so their speed counts too."""
+    is_one_machine = _same(pairs, "hardware") & (max(slowdown, 1 / slowdown) <= 1 + QUIET_MARGIN)
     unedited = _same(pairs, "source_of_baseline")
     edited, is_baseline = _changed(pairs, "source_of_baseline"), pairs["is_baseline"]
     steady = unedited & _same(pairs, "versions_of_baseline") & _same(pairs, "software")
     here = np.select([~steady, is_baseline], [TIME, CONTROL], BOTH)
-    return np.where(_same(pairs, "hardware"), here, np.where(is_baseline | edited, NOTHING, RATIO))
+    return np.where(is_one_machine, here, np.where(is_baseline | edited, NOTHING, RATIO))
 
 
 def rows_of(pairs: pd.DataFrame, side: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -131,7 +145,7 @@ def compare(a: Measured, b: Measured) -> tuple[pd.DataFrame, pd.DataFrame]:
     if pairs.empty:
         return pairs, pairs
     pairs["is_baseline"] = pairs["parent_b"] == ""
-    pairs["basis"] = _basis(pairs)
+    pairs["basis"] = _basis(pairs, host_slowdown(a.records, b.records))
     pairs["new_code"] = _changed(pairs, "source") | _changed(pairs, "versions")
     pairs["disturbed"] = pairs["disturbed_a"] | pairs["disturbed_b"]
     grouped = pairs.groupby([*VARIANT, "is_baseline", "basis", "new_code"], sort=False)

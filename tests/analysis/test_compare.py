@@ -167,7 +167,7 @@ def test_a_slowdown_is_found_through_noise(many, factor, noise):
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
 def test_halves_of_a_real_run_differ_only_when_one_is_slowed(folder):
     whole = Results(folder)
-    results = SimpleNamespace(study=whole.study, measurements=whole.measurements)
+    results = SimpleNamespace(study=whole.study, records={}, measurements=whole.measurements)
     for numbers in itertools.combinations(range(1, 4), 2):
         first = whole.rounds["round"].isin(numbers)
         a, b = retimed(results, whole.rounds[first]), retimed(results, whole.rounds[~first])
@@ -410,3 +410,16 @@ def test_hosts_whose_quiet_speeds_differ_are_named(speeds, told):
 
     found = host_speeds(records({"loop": 100, "copy": 100}), records(speeds))
     assert [told in sentence for sentence in found] == [True] * bool(told)
+
+
+@pytest.mark.parametrize(("factor", "is_same"), [(1.75, False), (0.57, False), (1.1, True)])
+def test_a_host_of_another_speed_is_another_machine_whatever_it_is_called(shown, factor, is_same):
+    def on_host(factor, system):
+        run, records = steady({TOY: factor, BASELINE: factor})
+        run = run.model_copy(update={"machine": run.machine.model_copy(update={"system": system})})
+        quiet = {"quiet": {"loop": 100 * factor}}
+        return run, {path: each.model_copy(update=quiet) for path, each in records.items()}
+
+    regression, text = shown(on_host(1, "Linux 6"), on_host(factor, "Linux 7"))
+    assert ("The same machine" in text) == is_same
+    assert is_same or (not regression and "0 slower, 0 faster" in text)
