@@ -79,7 +79,7 @@ def _changed(pairs: pd.DataFrame, name: str) -> pd.Series:
 
 
 def _basis(pairs: pd.DataFrame, slowdown: float) -> np.ndarray:
-    """Virtual machines on unlike hosts can describe themselves alike, so their speed counts too."""
+    """Virtual machines on different hardware can report the same CPU, so speed counts too."""
     is_one_machine = _same(pairs, "hardware") & (max(slowdown, 1 / slowdown) <= 1 + QUIET_MARGIN)
     unedited = _same(pairs, "source_of_baseline")
     edited, is_baseline = _changed(pairs, "source_of_baseline"), pairs["is_baseline"]

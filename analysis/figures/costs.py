@@ -27,7 +27,7 @@ def draw_starts(measurements: pd.DataFrame) -> Figure:
     """A panel for each kind of start, with the times of the table `scores` split by phase."""
     found = starts.starts(measurements)
     order = pd.concat([rows["seconds"].sort_values() for rows in found.values()]).index.unique()
-    title = "From a new process to the first result"
+    title = "From import to the first result in a new process"
     figure = style.canvas(1.5 + style.ROW_INCHES * len(order), title, measurements)
     grid = figure.subplots(1, len(found), squeeze=False)[0]
     for axes, (mode, rows) in zip(grid, found.items(), strict=True):

@@ -1,4 +1,4 @@
-"""The time from a new process to its first result, as every figure and sentence gives it."""
+"""A new process's time from import to its first result, as every figure and sentence gives it."""
 
 import pandas as pd
 

@@ -66,11 +66,10 @@ def _planted(study: ResultTables) -> Iterator[Line]:
             yield edge.device, "planted", subject, "a slower call", "a faster one", False, case
             continue
         error = abs(moved[cause] - expected) / amount
-        if edge.variant == HIDDEN:
-            error = max(error, abs(edge.seconds) / amount)
         wanted = f"{wording.seconds(expected) if expected else 'nothing'} on {cause}"
         found = f"{moved[cause] * 1e6:,.1f} \N{MICRO SIGN}s"
         if edge.variant == HIDDEN:
+            error = max(error, abs(edge.seconds) / amount)
             found += f", and {edge.seconds * 1e6:,.1f} \N{MICRO SIGN}s on the whole call"
         found += f", {error:.1%} of the amount off"
         yield edge.device, "planted", subject, wanted, found, bool(error <= PLANTED_TOLERANCE), case

@@ -71,7 +71,7 @@
       Each framework at its best in each style on #setting.device: its time over that of
       #name(setting.baseline)#if tuned [ (plain) and of the hand-tuned code (tuned)]#if board.columns.any(
         column => column.start,
-      ) [, and the time from a new process to its first result]. ± is the reach of the #setting.confidence
+      ) [, and a new process's time from import to its first result]. ± is the reach of the #setting.confidence
       interval, and the leaders of a style are bold.
       #if all-cells.any(cell => cell.variant != none) [Where the best variant changes, it is named under each figure.]
       #if all-cells.any(cell => cell.reach == "wide") [±? is an interval of more than a factor of 2.]

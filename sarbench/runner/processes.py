@@ -22,7 +22,7 @@ from sarbench.runner.seats import Seat
 
 Reply = dict[str, Any]
 CLEARING_UP = 5  # s for mpirun to remove its shared memory, once its ranks are dead
-EXITING = 10  # s for a worker to save its caches and exit, once it is asked to
+EXIT_SECONDS = 10  # for a worker to save its caches and exit, once it is asked to
 KILLED = 128  # is added to the signal's number in an exit status
 POLL = 0.1  # s
 CREDENTIALS = struct.Struct("3i")  # pid, uid and gid
@@ -47,7 +47,7 @@ def _await_exit(reaper: subprocess.Popen[bytes], channels: Iterable[socket.socke
     with suppress(OSError, subprocess.TimeoutExpired):
         for channel in channels:
             channel.shutdown(socket.SHUT_WR)
-        reaper.wait(EXITING)
+        reaper.wait(EXIT_SECONDS)
 
 
 @contextmanager

@@ -123,7 +123,7 @@ def test_a_finished_worker_runs_its_exit_handlers_and_leaves_no_process(
     with (detaching / "runtime.py").open("a") as runtime:
         runtime.write(f"import atexit\natexit.register(time.sleep, {300 * hangs})\n")
         runtime.write(f"atexit.register(open, {str(saved)!r}, 'w')\n")
-    monkeypatch.setattr("sarbench.runner.processes.EXITING", 2)
+    monkeypatch.setattr("sarbench.runner.processes.EXIT_SECONDS", 2)
     worker = open_toy(detaching)
     worker.start()
     worker.finish()
