@@ -17,6 +17,7 @@ from sarbench.base.errors import UserError
 from sarbench.base.files import PARTIAL
 
 ERROR = 2
+INSIST_SECONDS = 0.2
 STANDARD_OUTPUT = 1
 SIGNALLED = 128  # is added to the signal's number, as a shell does
 
@@ -60,13 +61,44 @@ def exit_on_error() -> Iterator[None]:
         _refuse(complaint or f"unexpected {type(error).__name__}: {error}")
 
 
-def unwind_on_termination() -> None:
-    """Make SIGTERM and SIGHUP end the program as Ctrl-C does, so that temporary files go."""
+def _is_unwinding() -> bool:
+    """Whether the code that a signal has interrupted is clearing up for an exit."""
+    error = sys.exception()
+    while error is not None and not isinstance(error, SystemExit):
+        error = error.__context__
+    return error is not None
+
+
+@contextmanager
+def unwind_on_termination() -> Iterator[None]:
+    """Make SIGTERM and SIGHUP end the program as Ctrl-C does, so that temporary files go.
+
+    A finaliser or a bare `except` can swallow the exit, so a timer repeats it until it gets out.
+    """
+    status, has_left = 0, False
+
+    def insist(_number: int, _frame: object) -> None:
+        if not has_left and not _is_unwinding():  # `timeout` sends its signal twice
+            sys.exit(status)
 
     def unwind(number: int, _frame: object) -> None:
-        signal.signal(number, lambda *_: None)  # `timeout` sends it twice
-        sys.exit(SIGNALLED + number)
+        nonlocal status
+        status = SIGNALLED + number
+        for later in (*fatal, signal.SIGALRM):
+            signal.signal(later, insist)
+        signal.setitimer(signal.ITIMER_REAL, INSIST_SECONDS, INSIST_SECONDS)
+        sys.exit(status)
 
-    for number in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, unwind)
+    # One that is ignored, as SIGHUP is under nohup, stays so.
+    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, unwind)
+    try:
+        yield
+    finally:
+        has_left = True
+        if status:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+        else:
+            for number in fatal:
+                signal.signal(number, signal.SIG_DFL)

@@ -89,8 +89,7 @@ def program(version: Annotated[bool, VERSION] = False) -> None:
 
 
 def main() -> None:
-    unwind_on_termination()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a path that is printed may not be UTF-8
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    with exit_on_error():
+    with unwind_on_termination(), exit_on_error():
         app(prog_name="sarbench")

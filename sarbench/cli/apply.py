@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,6 +17,7 @@ from typer import Argument, Option
 
 from sarbench.application.tasks import check_values, opened
 from sarbench.base.errors import UserError
+from sarbench.base.exit_status import SIGNALLED
 from sarbench.base.files import atomic
 from sarbench.cli.options import ConfigFile, DeviceName, Implementations, Workloads
 from sarbench.problem.catalogue import find_workloads
@@ -25,7 +25,6 @@ from sarbench.problem.task import Task, TaskOption
 from sarbench.problem.workload import Application, Writer
 from sarbench.study.config import load_config
 
-KILLED = 128  # is added to the signal's number in an exit status
 STOPPING = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
 GRACE_SECONDS = 3
 NO_DATA_COLOUR = "#56b4e9"  # shows through where a picture is NaN. White would look bright.
@@ -105,20 +104,6 @@ def _progress(task: Task, console: Console) -> Iterator[Callable[[int], None]]:
 
 
 @contextmanager
-def _exit_on_signals() -> Iterator[None]:
-    """Turn a request to stop into an exception, so that every unfinished file is removed."""
-    # One that is ignored, as SIGHUP is under nohup, stays so.
-    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, lambda received, _: sys.exit(KILLED + received))
-    try:
-        yield
-    finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
-
-
-@contextmanager
 def _stoppable(console: Console) -> Iterator[None]:
     """Python acts on a signal only between native calls. If one goes on, a thread ends the run."""
     ended, (listening, telling) = threading.Event(), os.pipe()
@@ -128,7 +113,7 @@ def _stoppable(console: Console) -> Iterator[None]:
             while received := signals.read(1):
                 if received[0] in STOPPING and not ended.wait(GRACE_SECONDS):
                     console.show_cursor()
-                    os._exit(KILLED + received[0])
+                    os._exit(SIGNALLED + received[0])
 
     os.set_blocking(telling, False)
     earlier = signal.set_wakeup_fd(telling)
@@ -217,10 +202,9 @@ def command(
         output = apply_task(engine, problem, task, rows, report)
         return output, f"{engine.variant.label} on {engine.device.name}"
 
-    with _exit_on_signals():
-        with _stoppable(console), _progress(task, console) as report:
-            output, means = Chooser(context, problem, label).run(task, work, console.print)
-        with _refusing(out), atomic(out) as partial, partial.open("wb") as file:
-            writer.write(file, problem.name, task, output)
+    with _stoppable(console), _progress(task, console) as report:
+        output, means = Chooser(context, problem, label).run(task, work, console.print)
+    with _refusing(out), atomic(out) as partial, partial.open("wb") as file:
+        writer.write(file, problem.name, task, output)
     size = " x ".join(map(str, output.shape)) or "one number"
     console.print(f"Wrote {out} ({size}), through {means}")

@@ -32,7 +32,6 @@ def test_an_error_in_a_command_gives_status_2(monkeypatch, capsys, error, line):
         raise error
 
     monkeypatch.setattr(report, "command", command)
-    monkeypatch.setattr(app, "unwind_on_termination", lambda: None)
     monkeypatch.setattr(sys, "argv", ["sarbench", "report"])
     with pytest.raises(SystemExit) as ending:
         app.main()
@@ -47,7 +46,14 @@ def test_an_error_in_a_command_gives_status_2(monkeypatch, capsys, error, line):
 def test_sigterm_leaves_no_temporary_files(tmp_path, command):
     scratch, busy = tmp_path / "tmp", tmp_path / "busy"
     scratch.mkdir()
-    hang = f"def calibrate(*_): open({str(busy)!r}, 'w'); import time; time.sleep(1000)"
+    # Python acts on a signal that comes just before a sleep only once that sleep is over.
+    hang = f"""
+def calibrate(*_):
+    import time
+    open({str(busy)!r}, "w")
+    for _ in range(2000):
+        time.sleep(0.05)
+"""
     options = "--implementations", toy(tmp_path / "mine", functions=hang).parent, "--device", "cpu"
     process = subprocess.Popen(
         [sys.executable, "-m", "sarbench", *command, *options],
@@ -60,6 +66,47 @@ def test_sigterm_leaves_no_temporary_files(tmp_path, command):
     process.terminate()
     assert process.wait(50) == 128 + signal.SIGTERM
     assert list(scratch.iterdir()) == []
+
+
+STOPPED = """
+import atexit, signal, time
+from contextlib import suppress
+from sarbench.base.exit_status import INSIST_SECONDS, unwind_on_termination
+
+def stop():
+    signal.raise_signal(signal.SIGTERM)
+
+def stop_in_a_finaliser():
+    type("Finalised", (), dict(__del__=lambda _: stop()))()
+
+def stop_under_a_bare_except():
+    with suppress(BaseException):
+        stop()
+
+def clear_up(what):
+    try:
+        raise OSError
+    except OSError:
+        stop()
+        time.sleep(2 * INSIST_SECONDS)
+    print(what)
+
+with unwind_on_termination():
+    atexit.register(clear_up, "atexit")
+    try:
+        {}()
+        time.sleep(20)
+        print("went on")
+    finally:
+        clear_up("finally")
+"""
+
+
+@pytest.mark.parametrize("stop", ["stop", "stop_in_a_finaliser", "stop_under_a_bare_except"])
+def test_sigterm_always_ends_the_work_and_never_the_clearing_up(stop):
+    command = [sys.executable, "-c", STOPPED.format(stop)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (128 + signal.SIGTERM, "finally\natexit\n")
 
 
 @pytest.mark.parametrize(
