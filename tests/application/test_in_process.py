@@ -14,6 +14,7 @@ import psutil
 import pytest
 import radar_files as radar
 from apply_support import applied, saved, speckle
+from cuda_toolkit import needing_toolkit
 from in_process_support import (
     CASES,
     ECHO,
@@ -27,7 +28,6 @@ from in_process_support import (
     run,
     spoiled,
 )
-from support import skip_unless_required
 
 from sarbench import UserError, apply
 from sarbench.application import calls, in_process
@@ -35,7 +35,6 @@ from sarbench.application.api import release
 from sarbench.base.paths import STUDY
 from sarbench.frameworks.discovery import discover
 from sarbench.frameworks.in_process_build import build_in_process
-from sarbench.frameworks.nvcc import choose_nvcc
 from sarbench.problem.catalogue import find_workloads
 from sarbench.records.status import Failure
 from sarbench.runner.supervisor import Worker
@@ -195,12 +194,11 @@ def test_the_command_stops_during_a_long_kernel(tmp_path):
 
 @pytest.mark.long
 def test_the_cuda_library_holds_only_its_problem_and_needs_a_driver(tmp_path, machine):
-    if obstacle := choose_nvcc().obstacle:
-        skip_unless_required(obstacle)
     catalogue = find_workloads()
     variant = discover(None, {}, catalogue)["cuda"].headline("cuda")
     steps = catalogue.folders["sar"].glob("apply/steps.hpp")
-    library = build_in_process(variant, "sm_90", tmp_path, ["multilook"], steps, lambda: None)
+    with needing_toolkit():
+        library = build_in_process(variant, "sm_90", tmp_path, ["multilook"], steps, lambda: None)
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).split()[
         2::3
     ]
