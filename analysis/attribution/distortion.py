@@ -1,6 +1,6 @@
 """Estimates how much the tracer itself lengthened a call, so that it can be taken off."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +11,9 @@ from sarbench.records.events import ON_DEVICE
 MICROSECOND = 1e-6
 LEAST_GAP = 1e-6  # s; of a gap between two launched kernels, tracing is never blamed for the last
 NOISE = 0.02  # of a call's time; a larger misfit counts as an outlier
-MOST_FITTED_EVENTS = 1000  # longer calls would only slow the fit down
+MOST_FITTED_EVENTS = 5000  # longer calls would only slow the fit down
+PULL = 0.01  # the misfit of one call that weighs as much as a microsecond from the usual constant
+LEAST_GUESS = 0.05  # microseconds; a search that starts on its bound hardly leaves it
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Distortion:
     """Whether the tracer counts that loss as part of a pass, as OpenCL's profiling does."""
     node: float = 0
     """Seconds by which a graph's launch is longer for each of its nodes."""
+    resuming: float = 0
+    """Further seconds that the host loses at a call's start, and after each wait for the device."""
 
     @property
     def trim(self) -> float:
@@ -68,11 +72,11 @@ class Replay:
         What the host lost shows only where the device then waited for it. A wait for the device
         ends that debt, and work that was queued in time was delayed on the device alone.
         """
-        lost_by_host = added = 0.0
+        lost_by_host, added = distortion.resuming, 0.0
         additions = []
         for gap, queued, after_wait, new_request, nodes in self._steps:
             if after_wait:
-                lost_by_host = added
+                lost_by_host = added + distortion.resuming
             lost_by_host += distortion.host * new_request + distortion.node * nodes
             owed = 0 if queued else lost_by_host - added
             additions.append(min(gap, max(owed, distortion.device)))
@@ -80,17 +84,28 @@ class Replay:
         return additions
 
 
-def fit(pairs: list[tuple[Call, float]], in_passes: bool = False) -> Distortion:
-    """The constants that best turn one framework's traced calls into its untraced times."""
+def fit(
+    pairs: list[tuple[Call, float]], in_passes: bool = False, usual: Distortion | None = None
+) -> Distortion:
+    """The constants that best turn traced calls into their untraced times.
+
+    They stay near those in `usual`, as far as these calls leave them open.
+    """
     from scipy.optimize import least_squares  # slow to import, and `explain` fits nothing
 
     cases = [(call, time) for call, time in pairs if 0 < len(call.kind) <= MOST_FITTED_EVENTS]
+    known = usual or Distortion()
     if not cases:
-        return Distortion()
+        return known
+    guess = {"host": 2, "device": 0.2, "resuming": 1}
+    if any(call.in_graphs.any() for call, _ in cases):
+        guess["node"] = 0.5
+    near = np.array([getattr(known, name) for name in guess]) / MICROSECOND
+    pull = PULL if usual else 0
 
     def tried(microseconds: np.ndarray) -> Distortion:
-        host, device, *node = microseconds * MICROSECOND
-        return Distortion(host, device, in_passes, *node)
+        constants = dict(zip(guess, microseconds * MICROSECOND, strict=True))
+        return replace(known, in_passes=in_passes, **constants)
 
     @lru_cache(2)  # the search varies one constant at a time
     def replays(trim: float) -> list[Replay]:
@@ -98,13 +113,14 @@ def fit(pairs: list[tuple[Call, float]], in_passes: bool = False) -> Distortion:
 
     def misfits(microseconds: np.ndarray) -> list[float]:
         distortion = tried(microseconds)
-        return [
+        errors = (
             (call.seconds - replay.added(distortion)) / untraced - 1
             for (call, untraced), replay in zip(cases, replays(distortion.trim), strict=True)
-        ]
+        )
+        return [*errors, *pull * (microseconds - near)]
 
-    guess = [2, 0.2, *[0.5] * any(call.in_graphs.any() for call, _ in cases)]
+    start = np.maximum(near, LEAST_GUESS) if usual else list(guess.values())
     found = least_squares(
-        misfits, guess, bounds=(0, np.inf), loss="soft_l1", f_scale=NOISE, xtol=1e-3, ftol=1e-4
+        misfits, start, bounds=(0, np.inf), loss="soft_l1", f_scale=NOISE, xtol=1e-3, ftol=1e-4
     )
     return tried(found.x)

@@ -51,17 +51,21 @@ class Traced:
         return [self.row[name] for name in KEY]
 
 
-def _distortions(timed: list[tuple[Row, Trace, Call | None]]) -> dict[str, distortion.Distortion]:
-    """For each case of one job, the constants that were fitted to the other half of its cases.
+def _distortions(
+    timed: list[tuple[Row, Trace, Call | None]],
+) -> dict[tuple[str, str], distortion.Distortion]:
+    """For each variant and case of one job, the constants fitted to the other half of its cases.
 
     So no call is corrected by its own untraced time, which would hide what the trace missed.
+    A variant's constants start from those of all the job's variants together.
     """
     cases = sorted({trace.case for _, trace, _ in timed})
+    variants = {trace.variant for _, trace, _ in timed}
     in_passes = any(trace.tracer == "opencl" for _, trace, _ in timed)
-    found: dict[str, distortion.Distortion] = {}
+    found: dict[tuple[str, str], distortion.Distortion] = {}
     for half in cases[::2], cases[1::2]:
         others = [
-            (call, row["seconds"])
+            (trace.variant, (call, row["seconds"]))
             for row, trace, call in timed
             if trace.case not in half
             and trace.mode == "resident"
@@ -69,7 +73,11 @@ def _distortions(timed: list[tuple[Row, Trace, Call | None]]) -> dict[str, disto
             and not call.dropped
             and not call.are("message").any()  # whose gaps are not the tracer's
         ]
-        found |= dict.fromkeys(half, distortion.fit(others, in_passes))
+        shared = distortion.fit([pair for _, pair in others], in_passes)
+        for variant in variants:
+            own = [pair for label, pair in others if label == variant]
+            fitted = shared if len(own) == len(others) else distortion.fit(own, in_passes, shared)
+            found |= {(variant, case): fitted for case in half}
     return found
 
 
@@ -94,7 +102,8 @@ def _of_run(run: Run, stored: Mapping[str, Traces], rows: Mapping[Any, Row]) -> 
                 timed.append((row, trace, Call.of(trace.timeline) if trace.timeline else None))
         distortions = _distortions(timed)
         for row, trace, call in timed:
-            fitted, is_baseline = distortions[trace.case], trace.variant == job.baseline
+            fitted = distortions[trace.variant, trace.case]
+            is_baseline = trace.variant == job.baseline
             bare = is_baseline and not any(
                 name.endswith(".py") for name in job.variants[trace.variant].files
             )

@@ -19,11 +19,11 @@ run has #plural(tracing.calls, "usable trace")#if tracing.missing > 0 [, and lac
 ]
 
 #if tracing.host != none [
-  Tracing slows the launches that it observes. For each framework we fit two constants to the difference
-  between its traced and untraced calls: the time that the host loses on each request, and the time
-  that the device loses before each piece of work. Each half of the cases takes the constants that were
+  Tracing slows the launches that it observes. For each variant we fit constants to the difference
+  between its traced and untraced calls: the time that the host loses on each request, on resuming after
+  a wait and on each node of a graph, and the time that the device loses before each piece of work. Each half of the cases takes the constants that were
   fitted to the other half. We then replay each timeline without them, so that
-  a delay which a running kernel hid is not taken off. The host loses #between(tracing.host), with a
+  a delay which a running kernel hid is not taken off. On a request the host loses #between(tracing.host), with a
   median of #tracing.host.median, and the device a median of #tracing.device.median. For scale, an
   untraced launch costs the variants #between(tracing.launch).
   #if tracing.raw != none and tracing.corrected != none [

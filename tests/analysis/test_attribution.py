@@ -1,5 +1,6 @@
 """From a tracer's text to causes, on traces whose right answer is known."""
 
+from dataclasses import astuple
 from itertools import count
 from pathlib import Path
 
@@ -305,6 +306,45 @@ def test_a_call_is_corrected_by_the_other_cases_rounds_and_never_by_its_own():
     true = launched(40, 10, 2).seconds
     found = attributed_loops(calls, {"a": true, "b": 0.8 * true}).tracing.set_index("problem")
     assert list(found["corrected_seconds"]) == pytest.approx([0.8 * true, true], rel=0.02)
+
+
+def test_each_variant_is_corrected_by_what_tracing_costs_that_variant():
+    """On an H200, a launch costs JAX 2 µs more when it is compiled, and 19 when it is eager."""
+    costs, true = {"toy/compiled": 2, "toy/eager": 19}, launched(40, 60, 2).seconds
+    run, records = made_up({label: {} for label in costs}, lambda *_: true, problems=list("abcd"))
+    traces = [
+        trace(launched(40, 60, 2, host=cost), label, case=key)
+        for label, cost in costs.items()
+        for key in run.cases["cpu"]
+    ]
+    corrected = with_traces(run, records, traces).tracing["corrected_seconds"]
+    assert corrected.to_numpy() == pytest.approx(true, rel=0.01)
+
+
+def test_constants_that_a_variants_calls_leave_open_are_its_frameworks():
+    usual = Distortion(host=4 * US, device=US, node=US, resuming=2 * US)
+    long = (Call.of(launched(1, 5, 50_000, host=9)), launched(1, 5, 50_000).seconds)
+    assert astuple(fit([long], usual=usual)) == pytest.approx(astuple(usual), rel=0.01)
+    assert fit([], usual=usual) == usual
+
+
+def in_bursts(bursts, launches, host=0, resuming=0):
+    """Launches of 10 µs and then a wait, several times over, as a tracer would have recorded it."""
+    lines, now = [], 0
+    for _ in range(bursts):
+        now += resuming
+        for _ in range(launches):
+            lines.append(work(now, now + 13 + host, now + 15 + host, asking=10 + host))
+            now += 10 + host
+        lines.append(line("wait", now, now + 7))
+        now += 7
+    return timeline(now, *lines)
+
+
+def test_what_tracing_adds_after_each_wait_is_not_taken_for_the_cost_of_a_launch():
+    shapes = [(1, 1), (8, 1), (1, 6), (3, 2)]
+    fitted = fit([(Call.of(in_bursts(*s, 3, 5)), in_bursts(*s).seconds) for s in shapes])
+    assert (fitted.host, fitted.resuming) == pytest.approx((3 * US, 5 * US), rel=0.05)
 
 
 def test_a_kernel_that_stands_for_many_launches_does_not_set_the_cost_of_one():
