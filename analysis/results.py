@@ -1,7 +1,6 @@
 """`Results`: a result folder, with each of its tables as a data frame. See docs/results.md."""
 
 import math
-import re
 from collections.abc import Callable
 from functools import cached_property, wraps
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from sarbench.analysis.attribution import Tables, attribute
+from sarbench.analysis.caveats import read_caveats
 from sarbench.analysis.csv_files import read_table
 from sarbench.analysis.model import break_even_table, ceilings_table, model_table
 from sarbench.analysis.model.ranks import ranks_table
@@ -260,10 +260,7 @@ class Results:
 
     @cached_property
     def caveats(self) -> list[str]:
-        """The paragraphs of the folder's own notes on what no record holds."""
-        path = self.folder / "caveats.txt"
-        text = path.read_text("utf-8-sig", "replace") if path.is_file() else ""
-        return [" ".join(part.split()) for part in re.split(r"\n\s*\n", text) if part.strip()]
+        return read_caveats(self.folder)
 
     @cached_property
     def notes(self) -> list[str]:

@@ -84,8 +84,9 @@ def copied(run: Run, source: Path, target: Path) -> Run:
     for path in [*run.record_paths, *run.trace_paths, *run.ceilings.values(), *pictures]:
         (target / moved(path)).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source / path, target / moved(path))
-    if (source / FOLDER).is_dir() and not (target / FOLDER).exists():
-        shutil.copytree(source / FOLDER, target / FOLDER)
+    for index in (source / FOLDER).glob(f"*/{INDEX_NAME}"):
+        if not (place := target / FOLDER / index.parent.name).exists():
+            shutil.copytree(index.parent, place)
     jobs = [
         job.model_copy(update={"folder": moved(job.folder), "traces": moved(job.traces)})
         for job in run.jobs

@@ -7,7 +7,6 @@ import pandas as pd
 from sarbench.analysis.paper.scope import Facts, Scope
 from sarbench.analysis.tables import views
 
-CAVEATS_NAME = "caveats.txt"  # in a result folder: what its records cannot say
 OPENCL = "opencl"
 
 
@@ -43,19 +42,11 @@ def _frameworks(table: pd.DataFrame) -> Iterator[Facts]:
         }
 
 
-def _caveats(scope: Scope) -> list[str]:
-    """One for each paragraph of the file."""
-    if not (path := scope.results.folder / CAVEATS_NAME).is_file():
-        return []
-    paragraphs = path.read_text("utf-8", "replace").split("\n\n")
-    return [" ".join(text.split()) for text in paragraphs if text.strip()]
-
-
 def builds(scope: Scope) -> Facts:
     return {
         "host": _host(scope),
         "frameworks": list(_frameworks(scope.table[scope.table["status"] == "ok"])),
-        "caveats": _caveats(scope),
+        "caveats": scope.results.caveats,
         "sarbench": _distinct(run.sarbench for run in scope.runs),
         "commits": _distinct(run.commit for run in scope.runs),
     }

@@ -12,7 +12,7 @@ REFERENCE = "reference"
 def with_neighbours(results: Results) -> pd.DataFrame:
     """Its measurements and, inside a folder called `reference`, those of the folders beside it.
 
-    A problem that they define otherwise than this folder does is left out of theirs.
+    Of theirs it takes the problems that it has itself, if they define them as it does.
     """
     folder = results.folder.resolve()
     if folder.parent.name != REFERENCE:
@@ -21,4 +21,4 @@ def with_neighbours(results: Results) -> pd.DataFrame:
     tables = [(results if other == folder else Results(other)).measurements for other in folders]
     own = revisions(results.measurements)
     table = pd.concat(tables, ignore_index=True)
-    return as_defined(table, revisions(table) | own)
+    return as_defined(table[table["problem"].isin(own)], own)

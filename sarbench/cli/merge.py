@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from sarbench.analysis.caveats import join_caveats
 from sarbench.analysis.publication import publish, summarise
 from sarbench.analysis.shards import copied, gathered
 from sarbench.base.errors import UserError
@@ -49,6 +50,7 @@ def command(
         Study(runs=runs).write(partial)
         if ladder:
             copy_study(ladder, partial)
+        join_caveats(folders, partial)
         publish(partial, digests)
     for note in notes_on_merging(runs):
         print(f"Note: {note}")

@@ -82,3 +82,39 @@ def test_portability_leaves_out_a_neighbours_other_definition(tmp_path):
         "old": {"echo", "detect"},
         "new": {"detect"},
     }
+
+
+def test_portability_leaves_out_the_problems_that_only_a_neighbour_has(tmp_path):
+    for name, problems in ("own", ("echo",)), ("other", ("echo", "beamform")):
+        made = made_up({}, lambda *_: 1, problems=problems, run_id=name, device=name)
+        stored(tmp_path / "reference" / name, made)
+    table = with_neighbours(Results(tmp_path / "reference/own"))
+    assert set(zip(table["device"], table["problem"], strict=True)) == {
+        ("own", "echo"),
+        ("other", "echo"),
+    }
+
+
+def two_shards(tmp_path):
+    return [
+        stored(tmp_path / name, made_up({}, lambda *_: 1, problems=(name,), run_id=name))
+        for name in ("echo", "detect")
+    ]
+
+
+def test_the_merged_folder_has_every_shards_caveats_once(tmp_path):
+    first, second = two_shards(tmp_path)
+    (first / "caveats.txt").write_text("A shared host.\n\nBuilt at -O0.\n")
+    (second / "caveats.txt").write_bytes(b"\xef\xbb\xbfA shared\r\nhost.\r\n \r\nNo fan.")
+    merge([first, second], tmp_path / "both")
+    assert Results(tmp_path / "both").caveats == ["A shared host.", "Built at -O0.", "No fan."]
+    assert "No fan." in (tmp_path / "both/report.html").read_text()
+
+
+def test_each_test_of_the_method_comes_from_the_first_shard_that_has_it(tmp_path):
+    first, second = two_shards(tmp_path)
+    for shard, name in (first, "twin"), (second, "twin"), (second, "mixes"):
+        stored(shard / "validation" / name, made_up({}, lambda *_: 1, run_id=shard.name))
+    merge([first, second], tmp_path / "both")
+    studies = map(Results(tmp_path / "both").method_study, ["twin", "mixes"])
+    assert [each.study.runs[0].run_id for each in studies] == ["echo", "detect"]
