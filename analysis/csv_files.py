@@ -18,11 +18,15 @@ TEXT_COLUMNS = (
 )
 
 
+def _is_text(name: str, column: pd.Series) -> bool:
+    return name in TEXT_COLUMNS or pd.api.types.infer_dtype(column) == "string"
+
+
 def write_table(table: pd.DataFrame, path: Path, digits: int = 6) -> None:
     text = {
         name: column.astype("string").fillna("").replace(FORMULA, "'", regex=True)
         for name, column in table.items()
-        if name in TEXT_COLUMNS or pd.api.types.infer_dtype(column) == "string"
+        if _is_text(name, column)
     }
     write_atomically(path, table.assign(**text).to_csv(index=False, float_format=f"%.{digits}g"))
 
@@ -37,4 +41,5 @@ def read_table(path: Path) -> pd.DataFrame:
         keep_default_na=False,
         na_values={name: [""] for name in names if name not in text},
     )
-    return table.assign(**{name: table[name].str.removeprefix("'") for name in text})
+    written = [name for name, column in table.items() if _is_text(name, column)]
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in written})

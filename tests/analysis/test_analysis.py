@@ -111,3 +111,13 @@ def test_a_folder_that_cannot_be_read_says_why(tmp_path, index, complaint):
 
 def test_the_command_says_that_in_one_line(tmp_path):
     assert "not a result folder" in refused(sarbench("report", tmp_path))
+
+
+@pytest.mark.parametrize("column", ["reason", "found", "workload"])
+def test_text_in_any_column_is_read_as_it_was_written(tmp_path, column):
+    texts = ["-5.9 µs", "=1+1", "'quoted", "plain"]
+    write_table(pd.DataFrame({column: texts, "seconds": -1.5}), tmp_path / "table.csv")
+    assert read_table(tmp_path / "table.csv").to_dict("list") == {
+        column: texts,
+        "seconds": [-1.5] * 4,
+    }
