@@ -53,12 +53,13 @@ class Source:
     @cached_property
     def variants(self) -> pd.DataFrame:
         """The style, role and language of each device and label that has rows."""
-        if (table := optional_table(self.folder, "variants")).empty:
-            # An earlier release wrote no such table. The names of the files tell the language.
-            entries = (job.variants for run in self.study.runs for job in run.runnable)
-            names = {k: dict.fromkeys(v.files, "") for own in entries for k, v in own.items()}
-            table = variants(self.study, self.rows, names, NO_SIZES, workload_notes(self.study))
+        # The stored table lacks what only a side study ran, and release 0.1.0 wrote none.
+        # For those, the names of the files tell the language.
+        entries = (job.variants for run in self.study.runs for job in run.runnable)
+        names = {k: dict.fromkeys(v.files, "") for own in entries for k, v in own.items()}
+        planned = variants(self.study, self.rows, names, NO_SIZES, workload_notes(self.study))
         keys = ["device", "label"]
+        table = pd.concat([optional_table(self.folder, "variants"), planned]).drop_duplicates(keys)
         known = views.labelled(self.rows)[keys].drop_duplicates()
         table = known.merge(
             table[[*keys, *UNDESCRIBED]], how="left", on=keys, validate="one_to_one"

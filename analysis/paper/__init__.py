@@ -19,6 +19,7 @@ from sarbench.analysis.paper.setting import setting
 from sarbench.analysis.paper.standings import standings
 from sarbench.analysis.paper.typesetting import typeset
 from sarbench.analysis.results import Results
+from sarbench.analysis.side_study import side_study
 from sarbench.analysis.tables import views
 from sarbench.analysis.tables.dwarf_maps import dwarf_maps
 from sarbench.base.errors import UserError
@@ -29,7 +30,8 @@ PAPER_NAME, VERDICTS_NAME = "paper.pdf", "verdicts.csv"
 
 def write_paper(results: Results, target: Path) -> None:
     """Writes the paper and its verdicts into `target`. It is about the GPU, if there is one."""
-    maps, results = dwarf_maps(results.dwarfs), results.parts[0]
+    maps, side = dwarf_maps(results.dwarfs), side_study(results)
+    results = results.parts[0]
     if not (devices := views.devices(results.measurements)):
         raise UserError(f"{results.folder} has no measurement to write a paper about")
     verdicts, scope = verdicts_table(results), Scope(results, devices[0])
@@ -45,6 +47,7 @@ def write_paper(results: Results, target: Path) -> None:
         "cluster": cluster(scope),
         "verdicts": judgement(scope.own(verdicts)),
         "dwarfs": list(map(asdict, maps)),
+        "side": side and asdict(side),
         "programs": sequential_programs(scope),
         "ladder": ladder(results.ladder),
     }

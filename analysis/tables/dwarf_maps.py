@@ -116,7 +116,7 @@ def _device_cell(row: pd.Series) -> Cell:
     return Cell(wording.times(row["speed"]), row["label"] + bound)
 
 
-def _device_map(best: pd.DataFrame) -> Map:
+def _device_map(best: pd.DataFrame, order: list[str]) -> Map:
     reference, columns = best["reference"].iloc[0], list(best["device"].unique())
     cells = {(row["dwarf"], row["device"]): _device_cell(row) for _, row in best.iterrows()}
     findings = []
@@ -135,7 +135,8 @@ def _device_map(best: pd.DataFrame) -> Map:
         findings=findings,
         columns=columns,
         rows={
-            d: [cells.get((d, name), absent) for name in columns] for d in best["dwarf"].unique()
+            dwarf: [cells.get((dwarf, name), absent) for name in columns]
+            for dwarf in sorted(set(best["dwarf"]), key=order.index)
         },
         notes=[],
     )
@@ -150,4 +151,4 @@ def dwarf_maps(table: pd.DataFrame) -> list[Map]:
     ]
     best = dwarfs.by_device(table).dropna(subset="speed")
     is_comparable = best["device"].nunique() > 1 and best["dwarf"].nunique() > 1
-    return [*maps, _device_map(best)] if is_comparable else maps
+    return [*maps, _device_map(best, list(table["dwarf"]))] if is_comparable else maps

@@ -3,7 +3,7 @@
 Disturbed cases stay in every test, and their share stands beside it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pandas as pd
 
@@ -28,6 +28,7 @@ MEDIAN_ERROR, TAIL_ERROR = 0.1, 0.25
 TUNED_LEAD, TUNED_CALL = 0.05, 100e-6
 # The first six columns, and the cases that the line rests on.
 Line = tuple[str, str, str, str, str, bool, pd.DataFrame]
+Check = Callable[[ResultTables], Iterator[Line]]
 
 
 def _share(device: str, check: str, subject: str, met: pd.Series, cases: pd.DataFrame) -> Line:
@@ -178,13 +179,7 @@ def _tuned(results: ResultTables) -> Iterator[Line]:
             yield device, "tuned", subject, expected, found, passed, nearest
 
 
-def validation_table(results: ResultTables) -> pd.DataFrame:
-    """The first two checks need the studies that `validate` leaves in the folder."""
-    checks = [
-        (results.method_study("planted"), _planted),
-        (results.method_study("twin"), _twins),
-        *((results, check) for check in (_unexplained, _model, _edges, _tuned)),
-    ]
+def _table(checks: list[tuple[ResultTables | None, Check]]) -> pd.DataFrame:
     lines = [
         (*line[:-1], disturbed_share(line[-1], study.measurements))
         for study, check in checks
@@ -192,3 +187,17 @@ def validation_table(results: ResultTables) -> pd.DataFrame:
         for line in check(study)
     ]
     return pd.DataFrame(lines, columns=COLUMNS).astype({"passed": bool, "disturbed_share": float})
+
+
+OF_RECORDS = (_unexplained, _model, _edges, _tuned)
+
+
+def record_checks(results: ResultTables) -> pd.DataFrame:
+    """Those that need only the study's own records."""
+    return _table([(results, check) for check in OF_RECORDS])
+
+
+def validation_table(results: ResultTables) -> pd.DataFrame:
+    """The first two checks need the studies that `validate` leaves in the folder."""
+    planted, twin = map(results.method_study, ("planted", "twin"))
+    return _table([(planted, _planted), (twin, _twins), *((results, own) for own in OF_RECORDS)])

@@ -15,3 +15,14 @@
 
   #if map.notes != () { text(size: 8.3pt, map.notes.join(" ")) }
 ]
+
+#if facts.dwarfs != () and facts.side != none {
+  let side = facts.side
+  topic("How far these maps hold", side.sentences.join(" "))
+  if side.checks != () {
+    long-table(
+      [The checks of the method on those problems.],
+      ruled(side.columns, side.checks, columns: side.columns.len(), align: left),
+    )
+  }
+}

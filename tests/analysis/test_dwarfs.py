@@ -1,14 +1,19 @@
 """The maps of dwarfs, their place beside the main study, and the devices for a mix of them."""
 
+from types import SimpleNamespace
+
 import pandas as pd
 import pytest
 from made_up import made_up, unfilled
 from pypdf import PdfReader
 from typer.testing import CliRunner
 
+from sarbench.analysis.advice.sources import Source
+from sarbench.analysis.csv_files import write_table
 from sarbench.analysis.model.dwarf_mixes import assigned, best_mixes, weights_in
 from sarbench.analysis.publication import TABLES, publish
 from sarbench.analysis.results import Results
+from sarbench.analysis.side_study import side_study
 from sarbench.analysis.tables.dwarf_maps import dwarf_maps
 from sarbench.analysis.tables.dwarfs import by_device, dwarfs
 from sarbench.base.errors import UserError
@@ -69,6 +74,18 @@ def test_the_dwarfs_leave_the_main_studys_means_as_they_were(both, tmp_path):
     assert set(both.measurements["problem"]) == set(DWARFS)
 
 
+def test_a_folder_of_one_workload_has_no_side_study(tmp_path):
+    assert side_study(folder_of(tmp_path, {"dwarfs": ["flood", "codes"]})) is None
+
+
+def test_advice_knows_the_style_of_a_variant_that_only_the_side_study_ran(tmp_path):
+    results = folder_of(tmp_path, {"dwarfs": ["flood"]})
+    write_table(results.measurements, tmp_path / "measurements.csv")
+    write_table(results.variants.query("label != 'eager/a'"), tmp_path / "variants.csv")
+    source = Source(tmp_path, SimpleNamespace(name="flood"), ("cuda",))
+    assert source.variants.set_index("label").loc["eager/a", "style"] == "array"
+
+
 def test_the_maps_keep_what_cannot_be_written_apart_from_what_was_not(both):
     styles, devices = dwarf_maps(both.dwarfs)
     assert styles.columns == ["array", "fused", "kernel"]
@@ -93,6 +110,10 @@ def test_the_report_and_the_paper_print_the_maps(both):
     for text in page.partition("</section>")[0], paper:
         assert "Dwarf by style, on cuda" in text and "Dwarf by device" in text
         assert not unfilled(text)
+        assert "Run dwarfscuda of sarbench 0 measured flood and codes on cuda" in " ".join(
+            text.split()
+        )
+    assert "dwarfscpu" in (both.folder / "report.html").read_text().partition('id="method"')[2]
     assert "&lt;b&gt;backtrack" in page and "#set" in paper
 
 
