@@ -6,6 +6,7 @@ from collections import defaultdict
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 from made_up import BASELINE, gated, made_up, stored, tables, traced
 from markdown_it import MarkdownIt
@@ -18,6 +19,7 @@ from sarbench.analysis.compare.moved_causes import with_causes
 from sarbench.analysis.compare.summary import summary
 from sarbench.analysis.csv_files import read_table
 from sarbench.analysis.results import Results
+from sarbench.analysis.tables.rounds import ROW
 from sarbench.base.errors import UserError
 from sarbench.base.paths import STUDY
 
@@ -168,11 +170,20 @@ def test_a_slowdown_is_found_through_noise(many, factor, noise):
 def test_halves_of_a_real_run_differ_only_when_one_is_slowed(folder):
     whole = Results(folder)
     results = SimpleNamespace(study=whole.study, records={}, measurements=whole.measurements)
-    for numbers in itertools.combinations(range(1, 4), 2):
+
+    def halves(numbers):
+        """A case needs two rounds on each side, and the gate may have left it fewer."""
         first = whole.rounds["round"].isin(numbers)
-        a, b = retimed(results, whole.rounds[first]), retimed(results, whole.rounds[~first])
-        assert all(table.empty for table in decided(a, b))
+        sides = pd.DataFrame({"a": first, "b": ~first}).groupby([whole.rounds[k] for k in ROW])
+        enough = sides.transform("sum").min(axis=1) >= 2
+        return [retimed(results, whole.rounds[enough & half]) for half in (first, ~first)]
+
+    splits = map(halves, itertools.combinations(range(1, 6), 2))
+    alarms = [not table.empty for split in splits for table in decided(*split)]
+    assert len(alarms) == 20
+    assert sum(alarms) <= 3  # at a level of 5%, more would have a chance of under 2%
     if (whole.measurements.query("status == 'ok'")["device_kind"] == "cuda").any():
+        a, b = halves((2, 3))
         factor = np.where(b.rounds["framework"] == "cupy", 1.2, 1)
         cases, _ = decided(a, retimed(b, b.rounds.assign(seconds=b.rounds["seconds"] * factor)))
         assert set(zip(cases["framework"], cases["verdict"], strict=True)) == {("cupy", "slower")}

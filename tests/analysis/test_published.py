@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import combinations
 
 import pandas as pd
 import pytest
@@ -124,25 +125,29 @@ def test_the_manuals_twins_are_the_tables():
     assert not twins
 
 
-def test_the_manuals_agreement_of_two_studies_is_the_stored_comparison():
+def test_the_manuals_agreement_of_three_studies_is_the_stored_comparison():
     cases = read_table(BENCHMARKS / "repeat.csv").query("scope == 'case'")
-    ratios = cases[["ratio_a", "ratio_b"]]
-    apart = ratios.max(axis=1) / ratios.min(axis=1) - 1
+    key = ["device_kind", "framework", "variant", "problem", "case_id"]
+    cases = cases.merge(read_table(BENCHMARKS / "repeat_third.csv"), on=key, validate="one_to_one")
+    pairs = (cases[list(names)] for names in combinations(["ratio_a", "ratio_b", "ratio"], 2))
+    apart = [ratios.max(axis=1) / ratios.min(axis=1) - 1 for ratios in pairs]
     on_gpu, is_native = cases["device_kind"] == "cuda", cases["framework"].isin(["cuda", "thrust"])
     quoted = [row for _, row in rows_of("docs/comparing.md") if "Ratios of" in row]
     groups = on_gpu & is_native, on_gpu & ~is_native, ~on_gpu
     for row, own in zip(quoted, groups, strict=True):
+        assert row["Ratios"] == str(own.sum())
         for limit in 0.05, 0.1:
-            assert row[f"Within {limit:.0%}"] == f"{(apart[own] <= limit).sum()} of {own.sum()}"
-    assert not cases["disturbed_share"].any()
+            counts = (str((pair[own] <= limit).sum()) for pair in apart)
+            assert row[f"Within {limit:.0%}"] == ", ".join(counts)
+    assert not cases[["disturbed_share", "disturbed"]].any(axis=None)
 
 
 def test_the_manuals_remainders_of_those_studies_are_their_checks():
     checks = read_table(BENCHMARKS / "repeat_checks.csv").query("check in ('unexplained', 'noise')")
     quoted = [row for _, row in rows_of("docs/attribution.md") if "Share of" in row]
     studies = checks.groupby("run_id", sort=False)["found"]
-    for column, (_, found) in zip(["First study", "Second study"], studies, strict=True):
-        assert [row[column] for row in quoted] == percentages(" ".join(found))
+    for place, (_, found) in zip(["First", "Second", "Third"], studies, strict=True):
+        assert [row[f"{place} study"] for row in quoted] == percentages(" ".join(found))
 
 
 def test_the_manuals_costs_of_a_call_are_the_tables():
@@ -175,6 +180,32 @@ def test_the_manuals_losses_are_the_guidelines():
         column = f"{line.problem}, {'GPU' if line.device_kind == 'cuda' else 'CPU'}"
         bold = "**" * (line.verdict in ("pays", "loses"))
         assert quoted[line.optimisation][column] == f"{bold}{line.loss:.2f}{bold}"
+
+
+def largest_dwarfs():
+    rows = stored("h200").measurements.query("workload == 'dwarfs' and device_kind == 'cuda'")
+    rows = views.labelled(rows[rows["sweep"].str.contains("size")])
+    return rows[rows["size"] == rows.groupby("problem")["size"].transform("max")]
+
+
+def test_the_manuals_dwarfs_are_the_records():
+    quoted = {row["Problem"]: row for _, row in rows_of(MANUAL) if "jax/eager" in row}
+    for line in largest_dwarfs().itertuples():
+        row = quoted[line.problem]
+        if line.label == "cuda/plain":
+            assert row["cuda/plain, µs"] == f"{line.seconds * 1e6:,.0f}"
+        elif line.status == "ok":
+            assert row[line.label] == ("disturbed" if line.disturbed else wording.ratio(line.ratio))
+        else:
+            assert not row[line.label]
+    assert f"Nothing takes under {largest_dwarfs()['ratio'].min():.2f} of" in section("The dwarfs")
+    assert len(quoted) == 9
+
+
+def test_all_thirteen_dwarfs_are_ok_on_the_gpu_in_the_five_frameworks_that_have_them_all():
+    rows = stored("h200").dwarfs.query("device_kind == 'cuda' and outcome == 'measured'")
+    solved = rows.groupby(rows["label"].str.partition("/")[0])["dwarf"].nunique()
+    assert (solved[["cuda", "opencl", "pyopencl", "cupy", "numba"]] == 13).all()
 
 
 def test_the_readmes_reasons_are_the_traces():

@@ -166,7 +166,7 @@ def test_the_first_screen_answers_which_framework_at_what_cost_on_what_machine(b
 
 @pytest.mark.long
 def test_the_explorer_gives_every_variants_own_time(browser, reference):
-    table = views.labelled(reference.measurements).query("status != 'unavailable'")
+    table = views.labelled(reference.parts[0].measurements).query("status != 'unavailable'")
     with opened(browser, reference) as page:
         for device in views.devices(table):
             page.select_option("#pick-device", device)
