@@ -166,24 +166,26 @@ def test_a_slowdown_is_found_through_noise(many, factor, noise):
     assert variants[["framework", "verdict"]].to_numpy().tolist() == [["toy3", "slower"]]
 
 
+def halves(whole, numbers):
+    """A case needs two rounds on each side, and the gate may have left it fewer."""
+    results = SimpleNamespace(study=whole.study, records={}, measurements=whole.measurements)
+    first = whole.rounds["round"].isin(numbers)
+    sides = pd.DataFrame({"a": first, "b": ~first}).groupby([whole.rounds[k] for k in ROW])
+    enough = sides.transform("sum").min(axis=1) >= 2
+    return [retimed(results, whole.rounds[enough & half]) for half in (first, ~first)]
+
+
 @pytest.mark.parametrize("folder", STORED, ids=lambda folder: folder.name)
 def test_halves_of_a_real_run_differ_only_when_one_is_slowed(folder):
     whole = Results(folder)
-    results = SimpleNamespace(study=whole.study, records={}, measurements=whole.measurements)
-
-    def halves(numbers):
-        """A case needs two rounds on each side, and the gate may have left it fewer."""
-        first = whole.rounds["round"].isin(numbers)
-        sides = pd.DataFrame({"a": first, "b": ~first}).groupby([whole.rounds[k] for k in ROW])
-        enough = sides.transform("sum").min(axis=1) >= 2
-        return [retimed(results, whole.rounds[enough & half]) for half in (first, ~first)]
-
-    splits = map(halves, itertools.combinations(range(1, 6), 2))
+    for numbers in itertools.combinations(range(1, 4), 2):
+        assert all(table.empty for table in decided(*halves(whole.parts[0], numbers)))
+    splits = (halves(whole, numbers) for numbers in itertools.combinations(range(1, 6), 2))
     alarms = [not table.empty for split in splits for table in decided(*split)]
     assert len(alarms) == 20
     assert sum(alarms) <= 3  # at a level of 5%, more would have a chance of under 2%
     if (whole.measurements.query("status == 'ok'")["device_kind"] == "cuda").any():
-        a, b = halves((2, 3))
+        a, b = halves(whole, (2, 3))
         factor = np.where(b.rounds["framework"] == "cupy", 1.2, 1)
         cases, _ = decided(a, retimed(b, b.rounds.assign(seconds=b.rounds["seconds"] * factor)))
         assert set(zip(cases["framework"], cases["verdict"], strict=True)) == {("cupy", "slower")}
