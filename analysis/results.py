@@ -31,7 +31,7 @@ from sarbench.analysis.tables.measurements import cases_of, measurements
 from sarbench.analysis.tables.optimisations import Ladder
 from sarbench.analysis.tables.regimes import REGIMES
 from sarbench.analysis.tables.steps import steps
-from sarbench.analysis.tables.validation import FOLDER, validation_table
+from sarbench.analysis.tables.validation import FOLDER, record_checks, validation_table
 from sarbench.analysis.tables.variants import variants
 from sarbench.analysis.tables.workload_notes import WorkloadNotes, parts_of, workload_notes
 from sarbench.base.errors import UserError
@@ -257,6 +257,10 @@ class Results:
     @_published
     def validation(self) -> pd.DataFrame:
         return validation_table(self)
+
+    @cached_property
+    def record_checks(self) -> pd.DataFrame:
+        return record_checks(self)
 
     @cached_property
     def caveats(self) -> list[str]:

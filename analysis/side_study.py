@@ -6,7 +6,6 @@ from sarbench.analysis import wording
 from sarbench.analysis.results import Results
 from sarbench.analysis.tables.checks import CHECKS
 from sarbench.analysis.tables.disturbance import tally
-from sarbench.analysis.tables.validation import record_checks
 from sarbench.records.study import Run
 
 
@@ -18,14 +17,10 @@ class SideStudy:
     columns: tuple[str, ...] = ("Subject", "Device", "Expected", "Found", "Outcome")
 
 
-def problems_of(run: Run) -> list[str]:
-    return list(dict.fromkeys(case.problem for own in run.cases.values() for case in own.values()))
-
-
 def _described(run: Run) -> str:
     devices = dict.fromkeys(run.machine.devices[job.device].name for job in run.runnable)
     return (
-        f"Run {run.run_id} of sarbench {run.sarbench} measured {wording.listed(problems_of(run))} "
+        f"Run {run.run_id} of sarbench {run.sarbench} measured {wording.listed(run.problems)} "
         f"on {wording.listed(devices)}, in {wording.plural(run.rounds, 'round')}."
     )
 
@@ -35,7 +30,7 @@ def side_study(results: Results) -> SideStudy | None:
     if len(results.parts) == 1:
         return None
     side = results.parts[-1]
-    sentences, checks = list(map(_described, side.study.runs)), record_checks(side)
+    sentences, checks = list(map(_described, side.study.runs)), side.record_checks
     if disturbed := tally(side.measurements):
         sentences.append(f"On these problems, {disturbed}.")
     if not checks.empty:

@@ -12,7 +12,8 @@ MICROSECOND = 1e-6
 LEAST_GAP = 1e-6  # s; of a gap between two launched kernels, tracing is never blamed for the last
 NOISE = 0.02  # of a call's time; a larger misfit counts as an outlier
 MOST_FITTED_EVENTS = 5000  # longer calls would only slow the fit down
-PULL = 0.01  # the misfit of one call that weighs as much as a microsecond from the usual constant
+# A constant that is 1 µs from its usual value costs the fit as much as this error in one call.
+PULL = 0.01
 LEAST_GUESS = 0.05  # microseconds; a search that starts on its bound hardly leaves it
 
 

@@ -7,7 +7,7 @@ from sarbench.analysis.report import chapters, explorer, ladder, listings, pictu
 from sarbench.analysis.report.gallery import Gallery
 from sarbench.analysis.report.neighbours import with_neighbours
 from sarbench.analysis.results import Results
-from sarbench.analysis.side_study import problems_of, side_study
+from sarbench.analysis.side_study import side_study
 from sarbench.analysis.tables import portability, views
 from sarbench.analysis.tables.dwarf_maps import dwarf_maps
 from sarbench.analysis.tables.intervals import CONFIDENCE
@@ -18,7 +18,7 @@ from sarbench.base.files import write_atomically
 def write_report(results: Results, target: Path) -> None:
     """Writes `report.html` and `figures/` into `target`."""
     maps, side = dwarf_maps(results.dwarfs), side_study(results)
-    runs, results = [(run, problems_of(run)) for run in results.study.runs], results.parts[0]
+    runs, results = results.study.runs, results.parts[0]
     table, gallery = views.labelled(results.measurements), Gallery(target / "figures")
     everywhere = with_neighbours(results)
     looks = figures.styles_of(table)

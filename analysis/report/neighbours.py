@@ -12,13 +12,11 @@ REFERENCE = "reference"
 def with_neighbours(results: Results) -> pd.DataFrame:
     """Its measurements and, inside a folder called `reference`, those of the folders beside it.
 
-    Of theirs it takes the problems that it has itself, if they define them as it does.
+    A neighbour counts only on the problems that this folder has, with the same definition.
     """
     folder = results.folder.resolve()
     if folder.parent.name != REFERENCE:
         return results.measurements
     folders = sorted(path.parent for path in folder.parent.glob(f"*/{INDEX_NAME}"))
     tables = [(results if other == folder else Results(other)).measurements for other in folders]
-    own = revisions(results.measurements)
-    table = pd.concat(tables, ignore_index=True)
-    return as_defined(table[table["problem"].isin(own)], own)
+    return as_defined(pd.concat(tables, ignore_index=True), revisions(results.measurements))

@@ -20,6 +20,5 @@ def revisions(table: pd.DataFrame) -> dict[str, int]:
 
 
 def as_defined(table: pd.DataFrame, wanted: dict[str, int]) -> pd.DataFrame:
-    """Leaves out the rows of the `wanted` problems that have any other revision."""
-    numbers, expected = table["case_id"].map(revision_of), table["problem"].map(wanted)
-    return table[expected.isna() | (numbers == expected)]
+    """The rows of the `wanted` problems, each at its wanted revision."""
+    return table[table["case_id"].map(revision_of) == table["problem"].map(wanted)]

@@ -28,7 +28,7 @@ MEDIAN_ERROR, TAIL_ERROR = 0.1, 0.25
 TUNED_LEAD, TUNED_CALL = 0.05, 100e-6
 # The first six columns, and the cases that the line rests on.
 Line = tuple[str, str, str, str, str, bool, pd.DataFrame]
-Check = Callable[[ResultTables], Iterator[Line]]
+CheckFunction = Callable[[ResultTables], Iterator[Line]]
 
 
 def _share(device: str, check: str, subject: str, met: pd.Series, cases: pd.DataFrame) -> Line:
@@ -179,7 +179,7 @@ def _tuned(results: ResultTables) -> Iterator[Line]:
             yield device, "tuned", subject, expected, found, passed, nearest
 
 
-def _table(checks: list[tuple[ResultTables | None, Check]]) -> pd.DataFrame:
+def _table(checks: list[tuple[ResultTables | None, CheckFunction]]) -> pd.DataFrame:
     lines = [
         (*line[:-1], disturbed_share(line[-1], study.measurements))
         for study, check in checks
@@ -193,7 +193,7 @@ OF_RECORDS = (_unexplained, _model, _edges, _tuned)
 
 
 def record_checks(results: ResultTables) -> pd.DataFrame:
-    """Those that need only the study's own records."""
+    """The checks that need only the study's own records."""
     return _table([(results, check) for check in OF_RECORDS])
 
 

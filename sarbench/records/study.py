@@ -96,6 +96,11 @@ class Run(Model):
         return [job for job in self.jobs if not job.obstacle]
 
     @property
+    def problems(self) -> list[str]:
+        cases = (case for own in self.cases.values() for case in own.values())
+        return list(dict.fromkeys(case.problem for case in cases))
+
+    @property
     def record_paths(self) -> list[str]:
         return [job.record(number) for job in self.runnable for number in range(self.rounds + 1)]
 
