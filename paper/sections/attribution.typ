@@ -24,7 +24,7 @@ run has #plural(tracing.calls, "usable trace")#if tracing.missing > 0 [, and lac
   a wait and on each node of a graph, and the time that the device loses before each piece of work. Each half of the cases takes the constants that were
   fitted to the other half. We then replay each timeline without them, so that
   a delay which a running kernel hid is not taken off. On a request the host loses #between(tracing.host), with a
-  median of #tracing.host.median, and the device a median of #tracing.device.median. For scale, an
+  median of #tracing.host.median. Before a piece of work the device loses a median of #tracing.device.median. For scale, an
   untraced launch costs the variants #between(tracing.launch).
   #if tracing.raw != none and tracing.corrected != none [
     The median traced call differs from its untraced time by #tracing.raw.median before the correction,
