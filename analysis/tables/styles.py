@@ -159,7 +159,8 @@ def ranked(scores: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """Adds a `rank` within each group, for the complete rows whose role is `framework`.
 
     It is 1 more than the number of rivals that are clearly faster: by more than TIE, and with an
-    interval wholly below. A row is `tied` if some rival is neither clearly faster nor slower.
+    interval wholly below. No row ranks above one with a lower mean, or a wide interval would earn
+    a high rank. A row is `tied` if some rival is neither clearly faster nor slower.
     """
     scores = with_values(scores).reset_index(drop=True)
     rank, tied = pd.Series(pd.NA, scores.index, "Int64"), pd.Series(False, scores.index)
@@ -167,7 +168,7 @@ def ranked(scores: pd.DataFrame, by: list[str]) -> pd.DataFrame:
         mean, low, high = (rivals[f"value{end}"].to_numpy(float) for end in ENDS)
         # Where a single round gave no interval, this is false.
         behind = (low[:, None] > high) & (mean[:, None] > (1 + TIE) * mean)
-        rank[rivals.index] = 1 + behind.sum(axis=1)
+        rank[rivals.index] = 1 + (behind.sum(axis=1) * (mean <= mean[:, None])).max(axis=1)
         tied[rivals.index] = (~behind & ~behind.T).sum(axis=1) > 1
     return scores.assign(rank=rank, tied=tied)
 

@@ -95,6 +95,19 @@ def test_a_sibling_of_a_baseline_that_is_not_hand_written_is_a_candidate(tmp_pat
     assert said(results)[0].startswith(f"On large arrays, base/einsum takes 0.50{X}")
 
 
+def test_a_noisy_variant_does_not_lead_those_whose_means_are_lower(tmp_path):
+    def time(label, problem, _, number):
+        steady = {BASELINE: 1, "one/x": 2, "two/x": 3}.get(label)
+        return steady * (1 + (number - 3) / 1000) if steady else 5 * 3 ** (number - 3)
+
+    kernels = {f"{name}/x": {"style": "kernel", "files": PYTHON} for name in ("one", "two", "wild")}
+    results = Results(stored(tmp_path, made_up(kernels, time, "a", sizes=(1, 2, 3))))
+    large = results.styles.query("regime == 'large' and style == 'kernel'").set_index("label")
+    assert large.loc["wild/x", "ratio_low"] < large.loc["one/x", "ratio"]
+    assert large["rank"].to_dict() == {"one/x": 1, "two/x": 2, "wild/x": 2}
+    assert said(results)[0].startswith("On large arrays, one/x is the fastest of the 3 ")
+
+
 def test_a_single_round_names_no_winner_and_no_gain(tmp_path):
     variants = {f"t/v{n}": (n, "array", PYTHON, {"parent": "t/v1"}) for n in (2, 3, 4, 5)}
     large, _ = said(study(tmp_path, {"t/v1": (9, "array", PYTHON)} | variants, rounds=1))
