@@ -8,7 +8,6 @@ out: results/local
 presets:
   smoke:
     rounds: 2
-    cold_rounds: 2
     traces: true
     limits: {sample_seconds: 0.002, call_seconds: 2, timeout_seconds: 120, quiet_margin: 0}
     sweeps:
@@ -17,7 +16,6 @@ presets:
 
   standard:
     rounds: 5
-    cold_rounds: 5
     brief_beside_gpu: true
     traces: true
     limits: {sample_seconds: 0.01, call_seconds: 0.5, timeout_seconds: 180}
@@ -38,7 +36,6 @@ presets:
   # For `sarbench telescope --check`: a GPU and the CPU split one image. See docs/cluster.md.
   mixes:
     rounds: 3
-    cold_rounds: 2
     cold_problems: []
     traces: true
     limits: {sample_seconds: 0.05, call_seconds: 2, timeout_seconds: 180, sustain_seconds: 0}
@@ -52,7 +49,6 @@ presets:
   # The two studies that `snakemake --cores all validate` runs.
   planted:
     rounds: 3
-    cold_rounds: 2
     cold_problems: []
     traces: true
     limits: {sample_seconds: 0.05, call_seconds: 2, timeout_seconds: 180, sustain_seconds: 0}
@@ -62,7 +58,6 @@ presets:
 
   twin:
     rounds: 10
-    cold_rounds: 2
     cold_problems: []
     everything: true
     limits: {sample_seconds: 0.01, call_seconds: 0.5, timeout_seconds: 180}

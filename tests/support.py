@@ -58,7 +58,6 @@ def tiny_config(path, sides=(32,), limits=None, **keys):
     """A config file for a study of `calibrate` in two rounds, on the CPU."""
     preset = {
         "rounds": 2,
-        "cold_rounds": 2,
         "cold_problems": ["calibrate"],
         "limits": {"sample_seconds": 0.001, "call_seconds": 5, "timeout_seconds": 60}
         | {"quiet_margin": 0}  # tests share the machine

@@ -13,8 +13,9 @@ from sarbench.records.study import Study
 MARK = "\N{DOUBLE DAGGER}"
 MANY = 0.1  # the share of disturbed cases from which the reader is told what to do
 REMEDY = (
-    "Stop other programs or use a quieter machine, and run the study again into a new folder. "
-    "Raising the preset's limit 'patience' lets a study wait longer for a quiet host."
+    "Stop other programs, raise the preset's 'rounds' and run the same command again, which "
+    "measures only the new rounds. If the host stays busy, raise the limit 'patience' or use a "
+    "quieter machine."
 )
 NOTABLE_LOAD = 0.25  # of one core where the CPU does the work, and of all the cores beside a GPU
 

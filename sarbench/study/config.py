@@ -89,8 +89,8 @@ class Sweep(Model):
 
 class Preset(Model):
     rounds: Annotated[int, Field(ge=2)]
-    cold_rounds: Annotated[int, Field(ge=2)]
-    """In how many of the rounds the two kinds of start are timed."""
+    cold_rounds: Annotated[int, Field(ge=2)] | None = None
+    """In how many of the rounds the two kinds of start are timed. None means all of them."""
     cold_problems: Names | None = None
     """A workload of which none is named gives its first problem. An empty list means none."""
     everything: bool = False

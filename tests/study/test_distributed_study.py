@@ -21,7 +21,6 @@ def results(tmp_path_factory, machine):
     folder = tmp_path_factory.mktemp("distributed")
     preset = {
         "rounds": 2,
-        "cold_rounds": 2,
         "cold_problems": [],
         "traces": True,
         "limits": {"sample_seconds": 0.001, "call_seconds": 5, "timeout_seconds": 120}

@@ -1,6 +1,7 @@
 """Whole studies through Snakemake, with toy frameworks beside the real baseline."""
 
 import itertools
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -171,6 +172,20 @@ def test_only_what_changed_is_measured_again(tmp_path):
     succeeded(snakemake(tiny_config(config, frameworks="numpy")))
     assert set(table_of(out)["framework"]) == {"openmp", "numpy"}
     assert len(stamps(out)) == len(before) + len(added)
+
+
+@pytest.mark.long
+def test_a_further_round_is_added_to_a_finished_study_with_its_starts(tmp_path):
+    config = tiny_config(tmp_path / "config.json", frameworks="openmp", modes="resident,cold")
+    succeeded(snakemake(config, "records"))
+    before, settings = stamps(tmp_path / "out"), json.loads(config.read_text())
+    settings["presets"]["tiny"]["rounds"] = 3
+    config.write_text(json.dumps(settings))
+    succeeded(snakemake(config, "records"))
+    added = stamps(tmp_path / "out").items() - before.items()
+    assert [path.name for path, _ in added] == ["round-3.json.gz"]
+    rounds = Results(tmp_path / "out").measurements.set_index("mode")["rounds"]
+    assert rounds.to_dict() == {"resident": 3, "cold": 3}
 
 
 @pytest.mark.long
