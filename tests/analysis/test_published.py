@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from itertools import combinations
+from statistics import geometric_mean
 
 import pandas as pd
 import pytest
@@ -123,6 +124,23 @@ def test_the_manuals_twins_are_the_tables():
         assert row["Intervals that cover 1"] == f"{covering.sum()} of {len(own)}"
         assert row["Disturbed cases"] == str(own["disturbed"].sum())
     assert not twins
+
+
+def test_the_manuals_slow_spell_is_the_tables():
+    cases = read_table(BENCHMARKS / "slow_spell.csv").query("device == 'NVIDIA H200'")
+    cases = views.labelled(cases).query("label != 'cuda/plain'")
+    is_native = cases["framework"].isin(["cuda", "thrust", "opencl", "vexcl", "arrayfire_cpp"])
+    is_jax = cases["framework"].isin(["jax", "pallas"])
+    columns = {
+        "At a side of 256": "mode == 'resident' and size == 256**2",
+        "At a side of 4096": "mode == 'resident' and size == 4096**2",
+        "Of a cold start": "mode == 'cold'",
+    }
+    quoted = [row for _, row in rows_of("docs/method.md") if "Ratios of" in row]
+    for row, own in zip(quoted, (is_native, is_jax, ~is_native & ~is_jax), strict=True):
+        for heading, chosen in columns.items():
+            factors = cases[own].query(chosen).eval("ratio_busy / ratio_quiet")
+            assert row[heading] == f"{geometric_mean(factors):.2f}"
 
 
 def test_the_manuals_agreement_of_three_studies_is_the_stored_comparison():
