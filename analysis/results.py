@@ -23,7 +23,7 @@ from sarbench.analysis.tables import (
     tree,
     views,
 )
-from sarbench.analysis.tables.disturbance import other_load, with_marks
+from sarbench.analysis.tables.disturbance import other_load, slow_shards, with_marks
 from sarbench.analysis.tables.dwarfs import dwarfs
 from sarbench.analysis.tables.factors import cause_factors
 from sarbench.analysis.tables.gating import typical_traces
@@ -268,4 +268,8 @@ class Results:
 
     @cached_property
     def notes(self) -> list[str]:
-        return [*summary.disturbances(self.records), *other_load(self.study, self.records)]
+        return [
+            *summary.disturbances(self.records),
+            *other_load(self.study, self.records),
+            *slow_shards(self.study, self.records),
+        ]

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from sarbench.analysis.compare.verdicts import BOTH, CONTROL, NOTHING, RATIO, TIME, verdicts
+from sarbench.analysis.tables.gating import python_speeds
 from sarbench.analysis.tables.rounds import ROW
-from sarbench.records.canaries import COPY, QUIET_MARGIN, study_speeds
+from sarbench.records.canaries import QUIET_MARGIN
 from sarbench.records.machine import Machine
 from sarbench.records.record import Record
 from sarbench.records.study import Study
@@ -44,8 +45,8 @@ def software(machine: Machine) -> str:
 
 def host_slowdown(a: Mapping[str, Record], b: Mapping[str, Record]) -> float:
     """B's quiet time for a loop of Python over A's, or 1 if they share no interpreter."""
-    before, after = (study_speeds(record.quiet for record in side.values()) for side in (a, b))
-    shared = sorted(before.keys() & after.keys() - {COPY})
+    before, after = python_speeds(a.values()), python_speeds(b.values())
+    shared = sorted(before.keys() & after.keys())
     return after[shared[0]] / before[shared[0]] if shared else 1
 
 

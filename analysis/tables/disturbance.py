@@ -1,12 +1,15 @@
 """Which cases found no quiet host, and the sentences that say so. See docs/report.md."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 
 import pandas as pd
 
 from sarbench.analysis import wording
+from sarbench.analysis.tables.gating import python_speeds
 from sarbench.analysis.tables.rounds import ROW
+from sarbench.records.canaries import QUIET_MARGIN
 from sarbench.records.record import Record
 from sarbench.records.study import Study
 
@@ -82,3 +85,28 @@ def other_load(study: Study, records: Mapping[str, Record]) -> list[str]:
     span = " to ".join(dict.fromkeys(f"{load:.2f}" for load in (min(notable), max(notable))))
     jobs = f"{len(notable)} of {wording.plural(len(loads), 'timed job')}"
     return [f"Other programs used {span} cores' worth of CPU time in {jobs}."]
+
+
+def slow_shards(study: Study, records: Mapping[str, Record]) -> list[str]:
+    """A sentence on each shard whose quiet host would count as slow in another of its device.
+
+    A load that lasts for a whole shard passes for quiet there, and shows only beside the others.
+    """
+    speeds: dict[tuple[str, str], dict[str, float]] = defaultdict(dict)
+    for run in (run for run in study.runs if run.runnable):
+        device = run.machine.devices[run.runnable[0].device].name
+        for python, speed in python_speeds(records[path] for path in run.record_paths).items():
+            speeds[device, python][run.run_id] = speed
+    slowdowns = {
+        run_id: slowdown
+        for own in speeds.values()
+        for run_id, speed in own.items()
+        if (slowdown := speed / min(own.values()) - 1) > QUIET_MARGIN
+    }
+    return [
+        f"Even when quiet, the host of the shard with {wording.listed(run.problems)} took "
+        f"{slowdowns[run.run_id]:.0%} longer over a loop of Python than the fastest shard's host. "
+        "That raises the ratios of Python variants there, most of all on small arrays."
+        for run in study.runs
+        if run.run_id in slowdowns
+    ]

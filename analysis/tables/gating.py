@@ -6,11 +6,11 @@ the whole run, which an early round may not have known yet.
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean, median
 
-from sarbench.records.canaries import Canaries, quiet_samples, study_speeds
+from sarbench.records.canaries import COPY, Canaries, quiet_samples, study_speeds
 from sarbench.records.modes import STARTS, Mode
 from sarbench.records.record import Outcome, Record
 from sarbench.records.study import Job, Run, Study
@@ -45,6 +45,12 @@ class Timed:
 
 
 NOT_TIMED = Timed({})
+
+
+def python_speeds(records: Iterable[Record]) -> dict[str, float]:
+    """The quiet microseconds of the loop of Python, for each build of Python that ran it."""
+    speeds = study_speeds(record.quiet for record in records)
+    return {name: speed for name, speed in speeds.items() if name != COPY}
 
 
 class RunGate:

@@ -15,6 +15,7 @@ from sarbench.analysis.tables.gating import RunGate
 from sarbench.analysis.tables.intervals import geometric_interval
 from sarbench.analysis.tables.rounds import as_ratios, estimate
 from sarbench.analysis.tables.summary import summary
+from sarbench.records.study import Study
 from sarbench.records.traces import Timeline, Trace
 
 TOY = "toy/array"
@@ -180,6 +181,27 @@ def test_a_disturbed_study_is_published_with_marks_and_no_disturbed_headline(tmp
     assert ("because none has a quiet time" in page) == (len(slow) == 2)
     assert read_table(folder / "measurements.csv")["disturbed"].sum() == 2 * len(slow)
     assert Results(folder).abstractions["cases"].sum() == 2 - len(slow)
+
+
+@pytest.mark.parametrize(
+    ("quiet", "device", "told"),
+    [
+        ({"loop": 1.3 * QUIET}, "chip", True),
+        ({"loop": 1.1 * QUIET}, "chip", False),
+        ({"loop": 1.3 * QUIET}, "another chip", False),
+        ({"another python": 1.3 * QUIET}, "chip", False),
+        ({}, "chip", False),
+    ],
+)
+def test_a_shard_that_was_slow_from_start_to_end_is_named(tmp_path, quiet, device, told):
+    run, records = study(lambda *_: False, problems=("detect",), run_id="late", device=device)
+    slow = run, {path: each.model_copy(update={"quiet": quiet}) for path, each in records.items()}
+    fast = study(lambda *_: False)
+    for shard in slow, fast:
+        stored(tmp_path, shard)
+    Study(runs=[slow[0], fast[0]]).write(tmp_path)
+    notes = Results(tmp_path).notes
+    assert ["the shard with detect took 30% longer" in note for note in notes] == [True] * told
 
 
 def test_a_check_of_the_method_keeps_its_disturbed_cases(tmp_path):
