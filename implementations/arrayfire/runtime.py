@@ -1,15 +1,10 @@
 """The runtime. A C-ordered [row, column] array is ArrayFire's (column, row), byte for byte."""
 
 import ctypes
-import sys
 from importlib.metadata import version
 
+import arrayfire as af
 import numpy as np
-
-# The wrapper imports whichever of these it finds, and PyCUDA then opens a context of its own.
-sys.modules.update(dict.fromkeys(["numba", "pycuda", "pyopencl"]))  # type: ignore[arg-type]
-
-import arrayfire as af  # noqa: E402
 
 CL_DEVICE_TYPES = {"cpu": 2, "cuda": 4}
 FFT_PLANS = 5  # ArrayFire's default

@@ -25,6 +25,7 @@ class Manifest(Model):
     family: Family | None = None
     prototype: bool = False
     requires: list[str] = Field(default_factory=list)
+    hides: list[str] = Field(default_factory=list)
     variables: list[str] = Field(default_factory=list)
     settings: list[str] = Field(default_factory=list)
     install: str

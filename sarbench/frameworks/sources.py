@@ -70,4 +70,5 @@ def variant_digest(variant: Variant) -> str:
         variant.manifest.options,
         manifest.environment | variant.manifest.environment,
         manifest.build.model_dump() if variant.is_native else None,
+        *manifest.hides,
     )

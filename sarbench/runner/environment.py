@@ -84,6 +84,7 @@ def launch(variant: Variant, device: Device, workspace: Workspace, team: Team = 
         long_write_bytes=_long_write_bytes(device) * devices,
         flusher=_flusher(device, workspace),
         uses={name: str(folder) for name, folder in framework.used.items()},
+        hides=framework.manifest.hides,
         runtime_folder=str(framework.folder) if framework.solutions else None,
         shares=team.shares if framework.manifest.distributed else [],
     )

@@ -30,6 +30,7 @@ class Launch:
     flusher: str | None = None  # the library that moves host arrays out of the CPU's caches
     tracers: dict[str, str] = field(default_factory=dict)  # their libraries, if it is to be traced
     uses: dict[str, str] = field(default_factory=dict)  # the folders of those that it imports
+    hides: list[str] = field(default_factory=list)  # modules that are to seem not installed
     runtime_folder: str | None = None  # the framework's, if `source` is a workload's solution
     gate: GateSettings | None = None  # if its start is to be timed
     shares: list[float] = field(default_factory=list)  # of the work, for each rank if it has ranks

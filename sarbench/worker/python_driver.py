@@ -34,6 +34,8 @@ def _add_package(name: str, *folders: str) -> None:
 class PythonDriver:
     def __init__(self, launch: Launch) -> None:
         source, uses = Path(launch.source), launch.uses
+        # Importing a module whose entry is None fails, and `find_spec` does not find it.
+        sys.modules.update(dict.fromkeys(launch.hides))  # type: ignore[arg-type]
         # The folder becomes a package under a name of its own, so that one called `cupy`
         # does not shadow CuPy.
         package = f"sarbench_framework_{digest(source.parent)}"

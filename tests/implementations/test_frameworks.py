@@ -2,9 +2,10 @@
 
 from functools import partial
 
+import psutil
 import pytest
 from cuda_toolkit import needing_toolkit
-from support import started_on_cpu, toy
+from support import TOY_MANIFEST, started_on_cpu, toy
 
 from sarbench.base.paths import STUDY
 from sarbench.frameworks.discovery import discover, variants_on
@@ -33,6 +34,7 @@ LONG = {*BRIEF, "opencl/plain", "openmp/tuned", "torch/aot"}
 ONE_TRIAL_EACH = {"torch/compiled", "torch/aot"}
 # These would compile all of `aspects/woven` again. test_aspects.py compares their results with its.
 ONE_PROBLEM = {f"aspects/no_{aspect}" for aspect in ("granularity", "memory", "transfers")}
+RIVALS = {"jax": "jaxlib"} | {name: name for name in ("torch", "numba", "warp", "quadrants")}
 REBUILT_KERNELS_ARE_ERRORS = "error:Kernel '"  # PyOpenCL's RepeatedKernelRetrieval starts so
 
 
@@ -46,9 +48,17 @@ def first_trials(worker, problems):
         yield try_one(worker, problem, problem.simulated(*problem.layout(37, problem.intensity)))
 
 
+def rivals_loaded(worker):
+    """Those whose compiled code is in its process. Their import would be timed as its own."""
+    pid = min(worker._process.pids, key=lambda each: psutil.Process(each).create_time())
+    paths = " ".join(each.path for each in psutil.Process(pid).memory_maps())
+    return {name for name, folder in RIVALS.items() if f"site-packages/{folder}/" in paths}
+
+
 def assert_conforms(machine, variant, names, suite):
     with started_on_cpu(machine, variant) as worker:
         findings = list(suite(worker, [PROBLEMS[name] for name in names]))
+        assert rivals_loaded(worker) <= set(variant.framework.manifest.requires)
     assert [f"{f.problem}, {f.trial}: {f.failure}" for f in findings if f.failure] == []
     assert {finding.problem for finding in findings} == set(names)
 
@@ -85,6 +95,19 @@ def test_cuda_compiles_and_is_unavailable_without_a_gpu(machine, label):
             worker.start()
         assert caught.value.status == "unavailable"
         assert "cannot start: RuntimeError" in caught.value.reason
+
+
+def test_a_hidden_module_seems_not_to_be_installed(tmp_path, open_toy):
+    runtime = """
+        from importlib.util import find_spec
+        def describe():
+            return {"device": "CPU", "found": bool(find_spec("scipy"))}
+    """
+    for hides, found in ("[]", "True"), ('["scipy"]', "False"):
+        manifest = f"hides = {hides}\n{TOY_MANIFEST}"
+        worker = open_toy(toy(tmp_path / found, runtime=runtime, manifest=manifest))
+        worker.start()
+        assert worker.description["found"] == found
 
 
 def test_rebuilding_a_kernel_at_each_call_is_an_error(tmp_path, working_pyopencl, open_toy):
