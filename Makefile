@@ -45,8 +45,10 @@ reference: setup
 RUN := cpu
 STORED := results/reference/$(RUN)
 REPEATED := results/repeated/$(RUN)
+# The frameworks that need an environment of their own, which the study's config names.
+APART := $(patsubst $(STORED)/requirements-%.txt,%,$(wildcard $(STORED)/requirements-*.txt))
 
-repeat: $(REPEATED)-venv/installed
+repeat: $(REPEATED)-venv/installed $(APART:%=$(REPEATED)-%-venv/installed)
 	for target in validate optimisations all; do \
 	    $(REPEATED)-venv/bin/snakemake --cores all --configfile $(STORED)/config.yaml \
 	        --config out=$(REPEATED) $(CONFIG) -- $$target || exit; \
@@ -55,6 +57,11 @@ repeat: $(REPEATED)-venv/installed
 $(REPEATED)-venv/installed: $(STORED)/requirements.txt
 	$(PYTHON) -m venv --clear $(@D)
 	$(@D)/bin/pip install --requirement $< --editable .
+	@touch $@
+
+$(REPEATED)-%-venv/installed: $(STORED)/requirements-%.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --requirement $<
 	@touch $@
 
 setup: $(INSTALLED)
