@@ -6,6 +6,7 @@ import pandas as pd
 
 from sarbench.analysis import wording
 from sarbench.analysis.tables import disturbance, views
+from sarbench.analysis.tables.workload_notes import side_studies
 from sarbench.records.modes import MODES
 from sarbench.records.record import Record
 
@@ -34,8 +35,12 @@ def _disturbed(device: str, rows: pd.DataFrame) -> list[str]:
 
 
 def _modes(rows: pd.DataFrame) -> list[str]:
-    """The span of the headline variants' mean ratios in each mode, with the disturbed share."""
-    lines = []
+    """The span of the headline variants' mean ratios in each mode, with the disturbed share.
+
+    As in the report, a side study is in no mean with other problems.
+    """
+    is_side = rows["workload"].isin(side_studies())
+    rows, lines = rows if is_side.all() else rows[~is_side], []
     for mode in MODES:
         candidates = views.headline_cases(rows, mode)
         if not (means := views.comparable_means(candidates)).empty:

@@ -46,6 +46,10 @@ def workload_notes(study: Study) -> WorkloadNotes:
     return next((own for name, own in _bundled().items() if names == {name}), WorkloadNotes())
 
 
+def side_studies() -> set[str]:
+    return {name for name, own in _bundled().items() if own.side_study}
+
+
 def _part(study: Study, side: set[str], is_side: bool) -> Study:
     runs = []
     for run in study.runs:
@@ -62,7 +66,7 @@ def _part(study: Study, side: set[str], is_side: bool) -> Study:
 def parts_of(study: Study) -> list[Study]:
     """Its main workloads and then its side studies, or the study itself if it has not both."""
     names = {case.workload for case in cases_of(study)}
-    side = {name for name, own in _bundled().items() if own.side_study}
+    side = side_studies()
     if names <= side or names.isdisjoint(side):
         return [study]
     return [_part(study, side, is_side) for is_side in (False, True)]

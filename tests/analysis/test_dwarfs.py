@@ -16,6 +16,7 @@ from sarbench.analysis.results import Results
 from sarbench.analysis.side_study import side_study
 from sarbench.analysis.tables.dwarf_maps import dwarf_maps
 from sarbench.analysis.tables.dwarfs import by_device, dwarfs
+from sarbench.analysis.tables.summary import summary
 from sarbench.base.errors import UserError
 from sarbench.cli.app import app
 from sarbench.records.layout import REPORT_FILES
@@ -72,6 +73,10 @@ def test_the_dwarfs_leave_the_main_studys_means_as_they_were(both, tmp_path):
     alone = folder_of(tmp_path, {"sar": ["echo"]})
     pd.testing.assert_frame_equal(both.styles, alone.styles)
     assert set(both.measurements["problem"]) == set(DWARFS)
+    with_dwarfs, without = (
+        [line for line in summary(each.measurements) if ", over " in line] for each in (both, alone)
+    )
+    assert with_dwarfs == without != []
 
 
 def test_a_folder_of_one_workload_has_no_side_study(tmp_path):
