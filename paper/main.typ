@@ -22,7 +22,10 @@
 #show heading.where(level: 1): set text(size: 11.5pt)
 #show heading.where(level: 2): set text(size: 10pt)
 #show figure.where(kind: table): set figure.caption(position: top)
-#show figure.caption: it => align(left, text(size: 8.8pt, it))
+// A caption above a table stays on the page on which the table starts.
+#show figure.caption: it => block(width: 100%, sticky: it.position == top, {
+  align(left, text(size: 8.8pt, it))
+})
 #show table: set text(size: 8.3pt, hyphenate: false)
 #show table: set par(justify: false, leading: 0.4em)
 

@@ -60,7 +60,8 @@
 
 #if board != none [
   @style-table has each framework's fastest variant in each of its styles. A variant _leads_ its style
-  if no rival's interval lies wholly below its own, so several may lead together.
+  if no rival's interval lies wholly below its own and every rival with a lower mean leads too, so several
+  may lead together.
   #if "medium" in tabulated [Some variants have a time only at the medium size.]
   #if has("size") [@cases has the single cases.]
 
