@@ -86,7 +86,7 @@ def draw_styles(best: pd.DataFrame, by_framework: Styles, stale: Collection[str]
         grid[0].get_yticklabels()[y].set(weight="bold", size=6, color=style.FAINT)
     dot = {"marker": "o", "color": style.FAINT, "mew": 0.8}
     handles: dict[str, object] = {
-        "mean, with its 95% interval; bold if it leads its style or ties": style.swatch(dot)
+        "mean, with its 95% interval; bold if it ranks first in its style": style.swatch(dot)
     }
     if not shown.rows["complete"].all():
         handles["on fewer problems"] = style.swatch(dot, mfc="white")

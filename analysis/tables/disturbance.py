@@ -88,7 +88,7 @@ def other_load(study: Study, records: Mapping[str, Record]) -> list[str]:
 
 
 def slow_shards(study: Study, records: Mapping[str, Record]) -> list[str]:
-    """A sentence on each shard whose quiet host would count as slow in another of its device.
+    """A sentence on each shard whose host was much slower than another with the same device.
 
     A load that lasts for a whole shard passes for quiet there, and shows only beside the others.
     """

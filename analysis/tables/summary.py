@@ -40,7 +40,9 @@ def _modes(rows: pd.DataFrame) -> list[str]:
     As in the report, a side study is in no mean with other problems.
     """
     is_side = rows["workload"].isin(side_studies())
-    rows, lines = rows if is_side.all() else rows[~is_side], []
+    if not is_side.all():
+        rows = rows[~is_side]
+    lines = []
     for mode in MODES:
         candidates = views.headline_cases(rows, mode)
         if not (means := views.comparable_means(candidates)).empty:
