@@ -65,7 +65,7 @@ class Chapter:
         """Of each framework's best variants. A start has its phases instead."""
         best = self.styles[~self.styles["regime"].isin(STARTS)]
         chosen = (
-            best[["label"]]
+            best[["label", "role"]]
             .assign(work=[REGIMES[name].title for name in best["regime"]])
             .astype(str)
         )

@@ -1,5 +1,6 @@
 """The sentences that open each section of the report, computed from one device's tables."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -11,6 +12,7 @@ from sarbench.analysis.report.chapters import Chapter
 from sarbench.analysis.tables import disturbance, starts, views
 from sarbench.analysis.tables.measurements import PHASES
 from sarbench.analysis.tables.regimes import NEAR, REGIMES
+from sarbench.analysis.tables.variants import FRAMEWORK
 
 NOISY = 1.25
 BOUNDS = (0.05, 0.25)
@@ -57,17 +59,18 @@ def overhead(part: Chapter) -> Iterator[str]:
 
 
 def causes(part: Chapter) -> Iterator[str]:
-    leading, untraced = [], []
-    for work, rows in part.factors.groupby("work", sort=False):
-        logs = rows.set_index("cause")["log"]
-        added = weights(logs[(logs > 0) | (logs.index == NOT_TRACED)])
+    """As in the paper, a cause counts by what it adds less what it saves, over the frameworks."""
+    leading, untraced = defaultdict(list), []
+    for work, rows in part.factors[part.factors["role"] == FRAMEWORK].groupby("work", sort=False):
+        added = weights(rows.set_index("cause")["log"]).clip(lower=0)
         if largest_cause(added) == NOT_TRACED:
             untraced.append(PHRASES[work])
         elif added.sum() > 0:
             cause, share = wording.CAUSES[added.idxmax()], added.max() / added.sum()
-            leading.append(f"{cause} {PHRASES[work]} ({wording.percent(share)})")
+            leading[cause].append(f"{PHRASES[work]} ({wording.percent(share)})")
     if leading:
-        yield f"The largest part of what these variants add is {wording.listed(leading)}."
+        parts = (f"{cause} {wording.listed(works)}" for cause, works in leading.items())
+        yield f"The largest part of what the frameworks add is {'; it is '.join(parts)}."
     if untraced:
         yield (
             f"No largest cause can be named {wording.listed(untraced)}: "

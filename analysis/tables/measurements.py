@@ -67,7 +67,8 @@ def cases_of(study: Study) -> list[StudyCase]:
 def _times(own: Rounds, timed: Timed, baseline: Timed) -> Row:
     """A row is disturbed if its own time is, or the baseline's beside it."""
     ours, theirs = timed.seconds, baseline.seconds
-    ratios = [seconds / other for n, seconds in ours.items() if (other := baseline.in_round(n))]
+    beside = {number: seconds for number in ours if (seconds := baseline.in_round(number))}
+    ratios = [ours[number] / seconds for number, seconds in beside.items()]
     row: Row = {"rounds": len(ours), "quiet_share": timed.quiet_share}
     row["disturbed"] = timed.disturbed or baseline.disturbed
     row["seconds"], row["ci_low"], row["ci_high"] = geometric_interval(list(ours.values()))
@@ -75,7 +76,7 @@ def _times(own: Rounds, timed: Timed, baseline: Timed) -> Row:
     if baseline.stands_in_for(timed):  # a mean that stands in has no spread of its own
         reach = unpaired_reach(list(ours.values()), list(theirs.values()))
         row["ratio_low"], row["ratio_high"] = row["ratio"] / reach, row["ratio"] * reach
-    row["baseline_seconds"] = geometric_interval(list(theirs.values()))[0]
+    row["baseline_seconds"] = geometric_interval(list(beside.values()))[0]
     row["places"] = "; ".join(next((outcome.places for outcome in own.values()), [])) or None
     for phase in PHASES:
         if spent := [own[number].phases[phase] for number in ours if own[number].phases]:

@@ -38,7 +38,9 @@ A benchmark tells how much slower a framework is than #if hand-written [hand-wri
   #if tuned != none [Hand-tuned code takes #tuned.low.]
   #let named = extremes.filter(found => main-cause(found) != none)
   #if named != () [
-    The largest part of the overhead is #listed(named.map(found => [#main-cause(found) #found.phrase])).
+    #let where(cause) = named.filter(found => main-cause(found) == cause).map(found => found.phrase)
+    The largest part of the overhead is
+    #listed(named.map(main-cause).dedup().map(cause => [#cause #listed(where(cause))])).
   ]
 ]
 #if setting.gpu [We also test] else [By analogy only, we also test] the five findings of Larsen's

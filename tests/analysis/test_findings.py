@@ -2,10 +2,13 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
+from sarbench.analysis.paper.causes import main_causes
 from sarbench.analysis.report import findings
+from sarbench.analysis.tables.variants import FRAMEWORK, TUNED
 
 
 @pytest.mark.parametrize(
@@ -37,3 +40,22 @@ def test_the_verb_of_controlled_edges_agrees_with_the_count(controlled, sentence
     assert (
         next(findings.abstractions(SimpleNamespace(abstractions=rows, prototypes=[]))) == sentence
     )
+
+
+def test_the_report_and_the_paper_name_the_same_largest_cause():
+    rows = [
+        ("Small arrays", "a/x", FRAMEWORK, "host", 1),
+        ("Large arrays", "a/x", FRAMEWORK, "host", 0.6),
+        ("Large arrays", "a/x", FRAMEWORK, "extra_kernels", 0.7),
+        ("Large arrays", "b/x", FRAMEWORK, "extra_kernels", -0.5),
+        ("Large arrays", "cuda/tuned", TUNED, "host", -0.6),
+        ("Heavy arithmetic", "a/x", FRAMEWORK, "extra_kernels", 1),
+    ]
+    factors = pd.DataFrame(rows, columns=["work", "label", "role", "cause", "log"])
+    assert list(findings.causes(SimpleNamespace(factors=factors))) == [
+        "The largest part of what the frameworks add is work on the host on small arrays (100%) "
+        "and on large arrays (75%); it is extra kernels on heavy arithmetic (100%)."
+    ]
+    large = factors[(factors["work"] == "Large arrays") & (factors["role"] == FRAMEWORK)]
+    found = main_causes(large.assign(factor=np.exp(large["log"])))
+    assert found["largest"][0]["name"] == "work on the host"

@@ -71,6 +71,16 @@ def test_the_baselines_other_rounds_stand_in_for_one_that_is_dropped(slow, distu
     assert (row["ratio"] == pytest.approx(3)) != disturbed
 
 
+@pytest.mark.parametrize("slow", [TOY, BASELINE])
+def test_the_baselines_time_is_of_the_rounds_that_the_ratio_is(slow):
+    def time(label, problem, job, number):
+        return 2.0**number * (1 if label == BASELINE else 3)
+
+    row = toy_row(gated(made_up({TOY: {}}, time), lambda label, _, n: label == slow and n > 3))
+    assert row["baseline_seconds"] == pytest.approx(4)
+    assert row["seconds"] / row["baseline_seconds"] == pytest.approx(row["ratio"])
+
+
 def test_a_ratio_is_no_surer_than_the_two_rounds_that_its_baseline_kept():
     def time(label, problem, job, number):
         return 1.1**number if label == BASELINE else 3

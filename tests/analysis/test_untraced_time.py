@@ -9,6 +9,7 @@ from sarbench.analysis.advice import ranking
 from sarbench.analysis.compare import moved_causes
 from sarbench.analysis.report import findings
 from sarbench.analysis.tables.factors import cause_factors
+from sarbench.analysis.tables.variants import FRAMEWORK
 
 CASE = {"run_id": "r", "device": "d", "framework": "toy", "variant": "one", "label": "toy/one"}
 CASE |= {"problem": "p", "case_id": "c", "mode": "end_to_end", "size": 1, "intensity": 1}
@@ -27,7 +28,7 @@ def split(request):
 def test_the_report(split):
     attribution, named = split
     factors = cause_factors(MEASURED.assign(work="Host to host"), attribution)
-    (sentence,) = findings.causes(SimpleNamespace(factors=factors))
+    (sentence,) = findings.causes(SimpleNamespace(factors=factors.assign(role=FRAMEWORK)))
     assert ("transfers from host to host (67%)" if named else "is not traced") in sentence
     assert ("transfers" in sentence) == named
 
