@@ -62,12 +62,13 @@ def causes(part: Chapter) -> Iterator[str]:
     """As in the paper, a cause counts by what it adds less what it saves, over the frameworks."""
     leading, untraced = defaultdict(list), []
     for work, rows in part.factors[part.factors["role"] == FRAMEWORK].groupby("work", sort=False):
-        added = weights(rows.set_index("cause")["log"]).clip(lower=0)
-        if largest_cause(added) == NOT_TRACED:
+        logs = rows.set_index("cause")["log"]
+        if (cause := largest_cause(logs)) == NOT_TRACED:
             untraced.append(PHRASES[work])
-        elif added.sum() > 0:
-            cause, share = wording.CAUSES[added.idxmax()], added.max() / added.sum()
-            leading[cause].append(f"{PHRASES[work]} ({wording.percent(share)})")
+        elif cause:
+            added = weights(logs).clip(lower=0)
+            share = wording.percent(added[cause] / added.sum())
+            leading[wording.CAUSES[cause]].append(f"{PHRASES[work]} ({share})")
     if leading:
         parts = (f"{cause} {wording.listed(works)}" for cause, works in leading.items())
         yield f"The largest part of what the frameworks add is {'; it is '.join(parts)}."
