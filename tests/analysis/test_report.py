@@ -331,6 +331,8 @@ def test_failures_and_stale_records_are_on_the_first_screen(browser, strange):
         assert "it broke" in page.inner_text("#setbacks")
         assert "source of numpy/array has changed" in page.inner_text("#stale")
         assert f"numpy/array{views.STALE}" in page.inner_text("#correctness")
+        # Not every figure has room for a dagger, so its caption names the variant.
+        assert "source of numpy/array has changed" in page.inner_text("#causes figcaption")
         page.select_option("#pick-label", "broken/v")
         assert "crashed: it broke" in page.inner_text("#case-summary")
         assert page.inner_text("#case-causes") == ""
