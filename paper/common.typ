@@ -17,8 +17,6 @@
 #let regime(key) = regimes.find(found => found.key == key)
 #let tabulated = if standings.table == none { () } else { standings.table.columns.map(each => each.key) }
 #let sizes = regimes.filter(found => found.sized and found.key in tabulated)
-// The size that stands for the others: the largest of those at which most frameworks were timed.
-#let main-size = sizes.sorted(key: found => found.ratios.count).at(-1, default: none)
 #let extremes = if sizes.len() > 2 { (sizes.first(), sizes.last()) } else { sizes }
 
 // The baseline in a phrase, such as "hand-written CUDA", or else by its label.

@@ -33,9 +33,10 @@ A benchmark tells how much slower a framework is than #if hand-written [hand-wri
 
 #if sizes != () and setting.frameworks > 0 [
   #if setting.frameworks > 1 [Each framework's fastest variant in a style is compared with the others in that style.]
-  #by-style(main-size)
-  #let tuned = main-size.tuned
-  #if tuned != none [Hand-tuned code takes #tuned.low.]
+  #for found in extremes [
+    #by-style(found)
+    #if found.tuned != none [Hand-tuned code takes #found.tuned.low.]
+  ]
   #let named = extremes.filter(found => main-cause(found) != none)
   #if named != () [
     #let where(cause) = named.filter(found => main-cause(found) == cause).map(found => found.phrase)

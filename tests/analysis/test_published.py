@@ -14,7 +14,6 @@ from sarbench.analysis.csv_files import read_table
 from sarbench.analysis.results import Results
 from sarbench.analysis.tables import views
 from sarbench.analysis.tables.regimes import REGIMES
-from sarbench.analysis.tables.rounds import ROW
 from sarbench.analysis.tables.styles import with_values
 from sarbench.base.errors import UserError
 from sarbench.base.paths import STUDY
@@ -57,7 +56,7 @@ def quoted_means(page):
                 (f"{regime.title}, over tuned", "tuned_ratio"),
             ):
                 if row.get(heading):
-                    yield folder, row["Variant"], name, column, row[heading].split()[0]
+                    yield folder, row["Variant"], name, column, row[heading]
 
 
 def as_typed(number, typed):
@@ -72,11 +71,11 @@ def scores(name):
 def test_each_quoted_mean_is_the_records():
     quoted = [*quoted_means("README.md"), *quoted_means(MANUAL)]
     assert quoted
-    for folder, label, regime, column, typed in quoted:
-        assert as_typed(scores(folder).loc[(label, regime), column], typed) == typed, (
-            label,
-            regime,
-        )
+    for folder, label, regime, column, cell in quoted:
+        score, typed = scores(folder).loc[label, regime], cell.split()[0]
+        assert as_typed(score[column], typed) == typed, (label, regime)
+        if column == "value":
+            assert (f"({score['cases']} of " in cell) != score["complete"], (label, regime)
 
 
 def test_the_manuals_tuned_figures_follow_from_the_stored_times(monkeypatch):
@@ -228,16 +227,28 @@ def test_all_thirteen_dwarfs_are_ok_on_the_gpu_in_the_five_frameworks_that_have_
 
 def test_the_readmes_reasons_are_the_traces():
     logs = stored("h200").factors.query("label == 'cupy/array'").set_index(["work", "cause"])["log"]
-    named = (largest_cause(logs[work]) for work in ("Small arrays", "Large arrays", "Cold start"))
-    assert list(named) == ["host", "extra_kernels", "compilation"]
+    named = (largest_cause(logs[work]) for work in ("Small arrays", "Large arrays"))
+    assert list(named) == ["host", "extra_kernels"]
+    raw, array = (scores("h200").loc[(f"cupy/{v}", "large"), "value"] for v in ("raw", "array"))
+    readme = (STUDY / "README.md").read_text()
+    assert f"{array:.2f} times as long as plain CUDA with array operations, and {raw:.2f}" in readme
 
 
-def test_the_rounds_of_the_disturbed_figure_are_the_records():
-    small = stored("h200").regime_rows.query("label == 'cupy/array' and regime == 'small'")[ROW]
-    rounds = stored("h200").rounds.merge(small, on=ROW, validate="many_to_one")
-    rounds["ratio"] = rounds["seconds"] / rounds["baseline_seconds"]
-    ratios = [f"{ratio:.1f}" for ratio in views.geometric_means(rounds, ["round"])]
-    assert f"By round it is {wording.listed(ratios)}," in section("Time over that of plain CUDA")
+def test_the_readmes_verdicts_are_the_papers():
+    verdicts = read_table(REFERENCE / "h200/verdicts.csv").query("device_kind == 'cuda'")
+    assert list(verdicts.query("role == 'tutorial'")["verdict"]) == ["holds"] * 5
+    best = verdicts.query("role == 'best'").groupby("verdict")["finding"].agg(list)
+    assert best.to_dict() == {"holds": [1, 3], "does not hold": [2, 4, 5]}
+
+
+def test_the_manuals_shards_are_the_records():
+    timed = stored("h200").measurements.query("device_kind == 'cuda' and status == 'ok'")
+    found = {
+        (str(own["rounds"].max()), f"{own['disturbed'].sum()} of {len(own):,}")
+        for _, own in timed.groupby("run_id")
+    }
+    rows = (row for _, row in rows_of(MANUAL) if "Shard" in row)
+    assert {(row["Rounds"], row["Disturbed cases on the GPU"]) for row in rows} == found
 
 
 def percentages(text):
