@@ -63,8 +63,9 @@ def _source(
 
 def _cpu_beside(gpu: Answer, question: Question, wishes: Wishes) -> list[Answer]:
     """The best of a CPU from another folder, if that measured the same definition."""
-    source, *_ = ranked_sources(LOCAL, gpu.source.problem, ("cpu",))
-    if source.revision != gpu.source.revision:
+    sources = ranked_sources(LOCAL, gpu.source.problem, ("cpu",))
+    source = next((each for each in sources if each.folder != gpu.source.folder), None)
+    if not source or source.revision != gpu.source.revision:
         return []
     return [best_of_each_style(answer(source, question, wishes))]
 
@@ -183,10 +184,11 @@ def command(
     start: Mode = "cold" if warm_start is False else "warm_start"
     question = Question(problem.name, cost, count, on_host, problem.mix, start, queued)
     answers = [answer(source, question, wishes)]
-    if not device and not (source.rows["device_kind"] == "cpu").any():
+    has_gpu = (source.rows["device_kind"] != "cpu").any()
+    if not device and has_gpu and all(each.is_gpu for each in answers[0].entered):
         answers += [] if results else _cpu_beside(answers[0], question, wishes)
         if not any(each.entered or each.too_small for each in answers[1:]):
-            notes.append("There are no CPU times to say whether a CPU would be enough.")
+            notes.append("No suitable variant has a CPU time to say whether a CPU would be enough.")
     if not any(each.entered for each in answers):
         raise UserError(refusal(answers, wishes))
 

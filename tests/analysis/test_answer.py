@@ -18,9 +18,13 @@ LABEL = re.compile(r"\w+/\w+")
 PYTHON, WITH_C, NATIVE = {"t/a.py": "x = 1"}, {"t/b.py": 'K = "y = x;"'}, {"t/a.cpp": "int x;"}
 
 
+def on_first_device(results, name):
+    return views.on(getattr(results, name), views.devices(results.measurements)[0])
+
+
 def said(results):
-    baseline = views.baseline(results.measurements)
-    found = answer.sentences(results.scores, results.steps, results.variants, baseline)
+    tables = (on_first_device(results, name) for name in ("scores", "steps", "variants"))
+    found = answer.sentences(*tables, views.baseline(on_first_device(results, "measurements")))
     return [sentence.replace("\N{NO-BREAK SPACE}", " ") for sentence in found]
 
 
@@ -128,9 +132,10 @@ def reference(name):
 
 def from_the_rows(results, regime, column="ratio"):
     """Each Python framework variant's mean, from the plain rows of the problems that are stated."""
-    scores = results.scores.query("regime == @regime and complete")
+    scores = on_first_device(results, "scores").query("regime == @regime and complete")
     problems = scores["problems"].iloc[0].split(", ")
-    rows = views.labelled(results.measurements).query("problem in @problems and not prototype")
+    rows = views.labelled(on_first_device(results, "measurements"))
+    rows = rows.query("problem in @problems and not prototype")
     mode = "resident" if regime in ("small", "medium", "large") else regime
     rows = rows[(rows["mode"] == mode) & rows["sweep"].str.contains("size") & rows["ranks"].isna()]
     if end := {"small": "min", "large": "max"}.get(regime):

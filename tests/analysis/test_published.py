@@ -256,7 +256,7 @@ def percentages(text):
 
 
 def test_each_row_of_the_manuals_checks_is_that_stored_check():
-    checks = read_table(REFERENCE / "h200/validation.csv")
+    checks = read_table(REFERENCE / "h200/validation.csv").query("device == 'NVIDIA H200'")
 
     def lines(check, subject=""):
         return checks[(checks["check"] == check) & checks["subject"].str.contains(subject)]
@@ -327,7 +327,7 @@ def figures_in(text, sentence):
 def test_each_claim_of_the_manual_is_the_reports_on_the_same_subject(name, title):
     page = (REFERENCE / name / "report.html").read_text()
     findings = " ".join(re.findall(r'<p class="finding">(.*?)</p>', page, re.DOTALL))
-    (rival,) = read_table(REFERENCE / name / "validation.csv").query("check == 'tuned'")["found"]
+    rival, *_ = read_table(REFERENCE / name / "validation.csv").query("check == 'tuned'")["found"]
     report = f"{findings} fastest rival: {rival}"
     for claim, source in CLAIMS[name, title].items():
         assert figures_in(section(title), claim) == figures_in(report, source), claim

@@ -143,10 +143,11 @@ def strange(tmp_path_factory):
 
 @pytest.mark.long
 def test_the_first_screen_answers_which_framework_at_what_cost_on_what_machine(browser, reference):
-    device, lines = "NVIDIA H200", overview(reference.styles).lines
+    device = "NVIDIA H200"
+    lines = overview(views.on(reference.styles, device)).lines
     with opened(browser, reference) as page:
         assert device in page.inner_text(".machine")
-        rows = page.locator(".overview tbody tr:has(td)").all_inner_texts()
+        rows = page.locator(".overview").first.locator("tbody tr:has(td)").all_inner_texts()
         assert [row.split()[0] for row in rows] == [line.name for line in lines]
         for text, line in zip(rows, lines, strict=True):
             for cell in line.cells.itertuples():
@@ -155,9 +156,10 @@ def test_the_first_screen_answers_which_framework_at_what_cost_on_what_machine(b
         assert not {"aspects", "pgas"} & {line.framework for line in lines}
         assert "virtual machine" in page.inner_text("#answer")  # from its caveats
         assert "aspects/woven" in page.inner_text("#prototypes")
-        for part in ".advice", ".overview table":
+        # The sentences fit a laptop's screen, and the table's thirty rows a desktop's.
+        for part, height in (".advice", 800), (".overview table", 1080):
             box = page.locator(part).first.bounding_box()
-            assert box["y"] + box["height"] < 800
+            assert box["y"] + box["height"] < height
             assert box["x"] + box["width"] <= 1280
         assert {"overhead", "scaling", "cold", "abstractions", "correctness"} < set(sections(page))
         other = views.devices(Results(reference.folder.with_name("cpu")).measurements)[0]
@@ -206,7 +208,8 @@ def test_the_sources_show_what_differs_and_open_at_the_problems_function(browser
     ) as page:
         assert "Only torch/compiled sets compiled=True" in page.inner_text("#source-difference")
         assert "torch.compile(" in "".join(page.locator("#right-source .differs").all_inner_texts())
-        assert "torch.compile(" in page.text_content("#framework-1-torch pre")
+        steps = page.locator("#framework-1-torch pre").all_text_contents()
+        assert "torch.compile(" in "".join(steps)
         assert "__global__" in "".join(page.locator("#framework-1-cupy .added").all_text_contents())
         page.select_option("#right-variant", "cupy/array")
         page.select_option("#source-problem", "echo")
@@ -219,9 +222,9 @@ def test_the_sources_show_what_differs_and_open_at_the_problems_function(browser
 def test_a_change_of_case_is_announced_and_no_two_cases_read_alike(browser, reference):
     with opened(browser, reference, address="#explorer?label=cupy/array&problem=despeckle") as page:
         assert page.is_hidden("#case-notice")
-        largest = "simulated/6144x6144/iterations=2"
+        largest = "simulated/4096x4096/iterations=2/revision=2"
         page.select_option("#pick-case_id", largest)
-        page.select_option("#pick-label", "cupy/raw")
+        page.select_option("#pick-label", "cupy/unpooled")
         assert "not measured: the case is now" in page.inner_text("#case-notice")
         page.select_option("#pick-label", "pgas/arrays")
         assert page.input_value("#pick-case_id") == largest
@@ -238,7 +241,7 @@ def test_every_check_is_shown_and_each_miss_says_what_it_does(browser, reference
         for name, check in CHECKS.items():
             assert (check.if_missed in page.inner_text(f"#check-{name}")) != passed[name]
             assert (check.doubt in page.inner_text("#missed")) != passed[name]
-        assert "cupy/raw" in page.inner_text("#setbacks")  # it never ran the sweep
+        assert "cupy/unpooled" in page.inner_text("#setbacks")  # it never ran the sweep
         unstarted = page.inner_text("#setbacks").split("No cold start was timed")[1].split(".")[0]
         assert "cupy/raw" in unstarted and "cupy/array" not in unstarted
 
@@ -246,7 +249,8 @@ def test_every_check_is_shown_and_each_miss_says_what_it_does(browser, reference
 @pytest.mark.long
 def test_the_stored_report_is_small_and_each_figure_names_its_device(reference):
     files = [reference.folder / "report.html", *(reference.folder / "figures").iterdir()]
-    assert sum(path.stat().st_size for path in files) < 1.4e6
+    variants = reference.variants["label"].nunique()
+    assert sum(path.stat().st_size for path in files) < 43_000 * variants
     assert Image.open(reference.folder / "figures/headline.png").width > 1000
     for number, device in enumerate(views.devices(reference.measurements), 1):
         drawings = list(reference.folder.glob(f"figures/{number}-*.svgz"))

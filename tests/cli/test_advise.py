@@ -148,13 +148,21 @@ def test_the_reference_answers_in_any_folder(tmp_path):
 
 
 @pytest.mark.long
-def test_a_cpu_from_another_folder_is_enough_for_one_small_call(tmp_path, monkeypatch):
+def test_the_gpus_own_host_is_enough_for_one_small_call(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     output = advise("calibrate --size 256x256 --style array --python")
     assert order(output)[0] == "numpy"
-    assert re.search(r"From the reference run in \S+/cpu: .* as cpu", output)
     assert "The CPU is enough: numpy/array on cpu" in output
-    assert "C++" not in output
+    assert "C++" not in output and "reference/cpu" not in output
+
+
+def test_a_style_that_the_gpus_host_did_not_run_has_a_cpu_from_another_folder(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    output = advise("coherence --size 1024x1024 --calls 1e5 --style fused")
+    assert re.search(r"From the reference run in \S+/cpu: .* as cpu", output)
+    assert "A GPU pays" in output
 
 
 def test_the_references_compressed_tables_give_the_reasons(tmp_path, monkeypatch):
