@@ -14,7 +14,7 @@ from sarbench.records.events import ON_DEVICE
 NANOSECOND = 1e-9
 REPEATS = 4  # what a run does this often, it does in a loop
 # What a GPU's driver adds for each traced request, besides the tracer's own code, which times
-# itself. From distortion.csv of the reference run: cuda/plain and pyopencl/raw.
+# itself. From a study's distortion.csv on an H200: cuda/plain and pyopencl/raw.
 DRIVER_DISTORTION = {
     "cuda": Distortion(1.3 * MICROSECOND, 1.5 * MICROSECOND),
     "opencl": Distortion(3.7 * MICROSECOND, 2.4 * MICROSECOND, in_passes=True),
