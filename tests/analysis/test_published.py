@@ -327,7 +327,9 @@ def figures_in(text, sentence):
 def test_each_claim_of_the_manual_is_the_reports_on_the_same_subject(name, title):
     page = (REFERENCE / name / "report.html").read_text()
     findings = " ".join(re.findall(r'<p class="finding">(.*?)</p>', page, re.DOTALL))
-    rival, *_ = read_table(REFERENCE / name / "validation.csv").query("check == 'tuned'")["found"]
+    device = views.devices(stored(name).measurements)[0]
+    checks = views.on(read_table(REFERENCE / name / "validation.csv"), device)
+    (rival,) = checks.query("check == 'tuned'")["found"]
     report = f"{findings} fastest rival: {rival}"
     for claim, source in CLAIMS[name, title].items():
         assert figures_in(section(title), claim) == figures_in(report, source), claim
